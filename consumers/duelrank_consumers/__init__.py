@@ -1,0 +1,1 @@
+"""Kafka topics, HTTP bodies and files into a store, exactly once."""

@@ -1,0 +1,100 @@
+"""The Python interface: a board in this process, and `rank`, which is a board with one batch."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from duelrank import pairs
+from duelrank.errors import FitError
+from duelrank.ledger import Ledger
+from duelrank.options import DAY, BoardSettings, ViewOptions, seconds
+from duelrank.ranking import Ranking
+from duelrank.readers import ReadOptions, read
+from duelrank.tallies import Tallies
+from duelrank.values import parse_name
+from duelrank.views import View, reports
+
+
+class Board:
+    """Takes events as they come, and refits at a cost that follows what changed.
+
+    Takes any view option and any board setting by name. `seed` makes suggestions repeatable.
+    """
+
+    def __init__(self, *, seed: int | None = None, **options: Any) -> None:
+        self._ledger = Ledger(BoardSettings.parse(_take(options, BoardSettings)))
+        self._view = View(self._ledger, ViewOptions.parse(options))
+        self._ranking: Ranking | None = None
+        self._random = np.random.default_rng(seed)
+
+    def add(self, data: Any, **reading: Any) -> None:
+        """Add files, a frame or event dicts. If any of it is refused, none of it is added."""
+        options = ReadOptions.parse(reading)
+        for tallies in list(read(data, options, self._ledger.settings, self._view.options)):
+            self._ledger.add(tallies)
+
+    def add_items(self, items: Iterable[str | int]) -> None:
+        """Name items that have no events yet, so that `suggest` includes them."""
+        self._ledger.add(Tallies.of_items([parse_name(item, "item") for item in items]))
+
+    def configure(self, **options: Any) -> None:
+        """Change view options and keep the rest. Nothing needs to be added again."""
+        merged = {**msgspec.structs.asdict(self._view.options), **options}
+        self._view, self._ranking = View(self._ledger, ViewOptions.parse(merged)), None
+
+    def refit(self) -> Ranking:
+        """Rank what has been added. With nothing new, finish converging."""
+        view = self._view
+        parts = view.parts()
+        if self._ranking is None or view.changed or not view.exact:
+            self._ranking = None
+            ranking = view.refit()
+            for value, part in sorted(parts.items()):
+                try:
+                    ranking.parts[value] = part.refit()
+                except FitError as error:
+                    raise FitError(f"where {view.options.split} is {value!r}: {error}") from None
+            self._ranking = ranking
+        return self._ranking
+
+    def suggest(self, count: int = 1, goal: pairs.Goal = "top") -> list[tuple[str, str]]:
+        """Pairs to compare next, to settle the top K or the whole `order` soonest."""
+        return pairs.suggest(self._current().candidates, count, goal, self._random)
+
+    def opponents(self, item: str | int) -> pl.DataFrame:
+        """An item's wins, losses and ties against each opponent."""
+        records = reports.opponents(self._view).filter(item=parse_name(item, "item"))
+        return records.drop("item").sort("opponent")
+
+    def voters(self) -> pl.DataFrame:
+        """Each voter's votes, agreement with the consensus and bias, most suspicious first."""
+        self._current()
+        return reports.voters(self._view)
+
+    def _current(self) -> Ranking:
+        return self.refit() if self._ranking is None or self._view.changed else self._ranking
+
+
+def rank(data: Any, **options: Any) -> Ranking:
+    """Rank one or more files, a polars or pandas frame, or an iterable of event dicts.
+
+    Takes any view option, reading option and board setting by name.
+    """
+    reading = ReadOptions.parse(_take(options, ReadOptions))
+    settings = _take(options, BoardSettings)
+    view = ViewOptions.parse(options)
+    lengths = [seconds(duration) for duration in (view.half_life, view.window) if duration]
+    by_day = all(length % DAY == 0 for length in lengths) and ":" not in str(view.as_of)
+    features = ["features"] * (view.features is None)
+    lean = {"keep": [*view.needs, *features], "time_grain": "1d" if by_day else "1s"}
+    board = Board(**{**lean, **settings}, **options)
+    for tallies in read(data, reading, board._ledger.settings, view):
+        board._ledger.add(tallies)
+    return board.refit()
+
+
+def _take(options: dict[str, Any], kind: type[msgspec.Struct]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in kind.__struct_fields__ if name in options}

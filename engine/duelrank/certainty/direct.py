@@ -1,0 +1,45 @@
+"""The exact covariance of scores, where the graph can be factorized."""
+
+import numpy as np
+
+from duelrank.certainty.sampling import Sampling
+from duelrank.compiled import Floats, Ints
+from duelrank.fit.banded import Banded, Levels
+from duelrank.fit.laplacian import Laplacian
+
+
+class Direct:
+    """The covariance of scores about their group's mean, before dispersion and features."""
+
+    def __init__(self, sampling: Sampling, levels: Levels) -> None:
+        system, noise, groups = sampling.response, sampling.noise, sampling.groups
+        self._groups, self._step = groups, 0.0
+        if noise is not None:
+            # R⁻¹·N·R⁻¹ is minus the derivative of (R + εN)⁻¹, which an imaginary ε gives exactly.
+            self._step = 1e-20 / (noise.diagonal / system.diagonal)[groups.active].max()
+            weight, ridge, diagonal = (
+                getattr(system, part) + 1j * self._step * getattr(noise, part)
+                for part in ("at_a", "ridge", "diagonal")
+            )
+            system = Laplacian(system.a, system.b, weight, weight, ridge, diagonal)
+        self._factors = Banded(system, groups, levels)
+        with_mean = self._read(self._factors.solve(1 / groups.own_size))
+        plain = self._read(self._factors.inverse_diagonal())
+        self.variance: Floats = plain - 2 * with_mean + groups.means(with_mean)
+
+    def multiply(self, contrasts: Floats) -> Floats:
+        """The covariance times (n, s) columns that sum to zero in each group."""
+        return self._groups.center(self._read(self._factors.solve(contrasts)))
+
+    def refine(self, items: Ints, allowance: Floats) -> None:
+        """Nothing to do: every variance is exact."""
+
+    def _read(self, values: Floats) -> Floats:
+        return -values.imag / self._step if self._step else values
+
+
+def contrasts(sampling: Sampling, items: Ints) -> Floats:
+    """(n, len(items)): each item less its group's mean."""
+    columns = np.zeros((len(sampling.groups.label), len(items)))
+    columns[items, np.arange(len(items))] = 1
+    return sampling.groups.center(columns)

@@ -1,0 +1,127 @@
+"""The variance of scores on a graph that is too wide to factorize.
+
+Most of an item's error is its own: the noise in its results over its stiffness, which is known.
+The rest comes from its opponents' errors, and is measured by solving for random noise. Where
+that rest is large, more probes or an exact solve follow, until every variance asked for is
+within `DOUBT`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from duelrank.certainty.direct import contrasts
+from duelrank.certainty.sampling import Sampling
+from duelrank.compiled import Floats, Ints, kernel
+from duelrank.fit.laplacian import conjugate_gradients, dot
+from duelrank.fit.linear import MOST_STEPS
+from duelrank.progress import track
+
+DOUBT = 0.08  # of a variance, so 4% of a standard error
+BLOCK = 16  # solves that share one pass over the edges
+
+
+@dataclass(frozen=True)
+class Known:
+    """What one fit's probes tell the next."""
+
+    own: Floats
+    rest: Floats  # as a multiple of `own`
+    doubt: Floats  # as a multiple of `own`
+
+
+class Probed:
+    """The covariance of scores about their group's mean, before dispersion and features."""
+
+    def __init__(self, sampling: Sampling, soft: bool, known: Known | None, drift: float) -> None:
+        """`drift` is the share by which the graph's weights have changed since `known`."""
+        self._sampling, self._accuracy = sampling, 1e-4 if soft else 2e-2
+        system = sampling.response
+        self._lever = (1 - 1 / sampling.groups.own_size) / system.diagonal
+        self._own = self._lever**2 * (sampling.noise or system).diagonal + 1e-300
+        n = len(self._own)
+        self._rest, self._doubt = np.zeros(n), np.full(n, np.inf)
+        self._probes, self._sums = 0, np.zeros((2, n))
+        if known is None:
+            self._probe(np.arange(n, dtype=np.int32))
+        else:
+            old = len(known.own)
+            moved = np.abs(known.own / self._own[:old] - 1) + (1 if soft else drift)
+            self._rest[:old] = known.rest
+            self._doubt[:old] = known.doubt + np.abs(known.rest) * moved
+
+    @property
+    def variance(self) -> Floats:
+        return self._own * np.maximum(1 + self._rest, 0.01)
+
+    def known(self) -> Known:
+        return Known(self._own, self._rest.copy(), self._doubt.copy())
+
+    def multiply(self, contrasts: Floats) -> Floats:
+        """The covariance times (n, s) columns that sum to zero in each group."""
+        product = self._solve(contrasts, self._accuracy / 10)
+        if noise := self._sampling.noise:
+            product = self._solve(noise(product), self._accuracy / 10)
+        return self._sampling.groups.center(product)
+
+    def refine(self, items: Ints, allowance: Floats) -> None:
+        """Bring these items' variances to within DOUBT · `allowance`, and change no others."""
+        allowed = DOUBT * allowance / self._own[items]
+        with track("Standard errors", len(items)) as advance:
+            while True:
+                doubtful = self._doubt[items] > allowed
+                advance(len(items) - int(doubtful.sum()))
+                items, allowed = items[doubtful], allowed[doubtful]
+                if not len(items):
+                    return
+                if len(items) > max(self._probes, 2 * BLOCK):
+                    self._probe(items)
+                else:
+                    self._measure(items[:BLOCK])
+
+    def _measure(self, items: Ints) -> None:
+        columns = contrasts(self._sampling, items)
+        response, noise = self._solve(columns, self._accuracy), self._sampling.noise
+        variance = dot(noise(response) if noise else columns, response)
+        self._rest[items], self._doubt[items] = variance / self._own[items] - 1, 0
+
+    def _probe(self, items: Ints) -> None:
+        sampling = self._sampling
+        noise, groups = sampling.noise or sampling.response, sampling.groups
+        random = np.random.default_rng(self._probes)
+        forces = random.standard_normal((len(self._own), BLOCK)) * np.sqrt(noise.ridge)[:, None]
+        signs = random.integers(1 << BLOCK, size=len(noise.a), dtype=np.uint16)
+        _shake(noise.a, noise.b, noise.at_a, signs, forces)
+        target = forces if sampling.noise else groups.center(forces)
+        own = self._lever[:, None] * forces
+        rest = groups.center(self._solve(target, self._accuracy)) - own
+        self._sums[0] += dot(rest.T, rest.T)
+        if sampling.noise:  # For the MLE the two parts are independent.
+            self._sums[1] += 2 * dot(rest.T, own.T)
+        self._probes += BLOCK
+
+        square, cross = self._sums[:, items] / (self._probes * self._own[items])
+        self._rest[items] = square + cross
+        # A small figure may be luck, so none is trusted more than the typical one.
+        square = np.maximum(square, np.median(square))
+        spread = np.sqrt(2 * square**2 + (4 * square if sampling.noise else 0))
+        self._doubt[items] = 5 * spread / np.sqrt(self._probes)
+
+    def _solve(self, targets: Floats, accuracy: float) -> Floats:
+        system = self._sampling.response
+        columns = targets[:, 0] if targets.shape[1] == 1 else targets
+        solution, _ = conjugate_gradients(system, system.jacobi, columns, accuracy, MOST_STEPS)
+        return solution.reshape(targets.shape)
+
+
+
+
+@kernel
+def _shake(a: Ints, b: Ints, variance: Floats, signs: Ints, forces: Floats) -> None:
+    """Add a force along each edge, with one bit of `signs` for each probe."""
+    for e in range(len(a)):
+        size = np.sqrt(variance[e])
+        for s in range(BLOCK):
+            force = size * (2 * (signs[e] >> s & 1) - 1)
+            forces[np.uint32(a[e]), s] += force
+            forces[np.uint32(b[e]), s] -= force

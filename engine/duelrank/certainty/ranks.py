@@ -1,0 +1,168 @@
+"""What errors in scores mean for ranks: the top K's probability, `p_top` and rank ranges."""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from duelrank.compiled import Floats, Ints, kernel
+
+Z95 = NormalDist().inv_cdf(0.975)
+DRAWS = 2_000
+JOINT = 1_000  # Up to this many items are all drawn together.
+CONTENDERS = 400  # beyond the top K, on a larger board
+POOL = 200_000  # draws that stand for a larger board's true scores
+
+Draws = NDArray[np.float32]
+
+
+class Ranks:
+    """Seeded draws from the normal approximation to the scores of one group.
+
+    `leaders` are the published top K, as positions in `scores` and `errors`. `covariance` gives
+    the matrix between some positions, or None to draw them independently.
+    """
+
+    def __init__(
+        self,
+        scores: Floats,
+        errors: Floats,
+        leaders: Ints,
+        covariance: Callable[[Ints], Floats | None],
+        in_order: Callable[[Ints], Ints],
+    ) -> None:
+        self._scores, self._errors, k = scores, errors, len(leaders)
+        others = np.delete(np.arange(len(scores), dtype=np.int32), leaders)
+        if len(scores) > JOINT and len(others) > CONTENDERS:
+            last = leaders[-1]
+            gap = (scores[last] - scores[others]) / (errors[others] + 1e-300)
+            others = others[np.argpartition(gap, CONTENDERS)[:CONTENDERS]]
+        # Draws go by place in the ranking, so the order of events does not change the figures.
+        self._drawn = np.concatenate([leaders, in_order(others)])
+        self._draws = _draw(scores[self._drawn], errors[self._drawn], covariance(self._drawn))
+        self._rest = np.ones(len(scores), np.bool_)
+        self._rest[self._drawn] = False
+
+        self._bar = _kth_largest(self._draws, k)  # the score that makes the top K, in each draw
+        weakest = self._draws[:k].min(axis=0)
+        held = weakest[weakest >= self._bar]
+        self.probability = len(held) / DRAWS
+        if len(held) and self._rest.any():
+            bars = np.quantile(held, _MIDPOINTS)
+            near = self._rest & (scores + 6 * errors > bars[0])
+            passing = _exceed(scores[near], errors[near], bars)
+            self.probability *= float(np.exp(-passing.sum(axis=0)).mean())
+
+        self._share = (self._draws >= self._bar).mean(axis=1, dtype=np.float64)
+        self._quantiles = np.quantile(self._bar, _MIDPOINTS)
+        self._scale = 1.0
+        if self._rest.any():
+            # The others would raise the bar. Scaling so that the chances add up to K allows for it.
+            near = np.flatnonzero(self._rest & (scores + 4.5 * errors > self._quantiles[0]))
+            stride = len(near) // 500 + 1
+            more = stride * self._chance(near[::stride]).sum()
+            self._scale = k / (k + more)
+
+    def p_top(self, items: Ints) -> Floats:
+        chances = np.zeros(len(self._scores))
+        chances[self._drawn] = self._share
+        near = self._scores[items] + 6 * self._errors[items] > self._quantiles[0]
+        rest = items[self._rest[items] & near]
+        chances[rest] = self._chance(rest)
+        # In odds, so that a certain leader stays certain.
+        chances = chances[items]
+        return self._scale * chances / (1 - (1 - self._scale) * chances)
+
+    def ranges(self, items: Ints) -> tuple[Ints, Ints]:
+        """The best and the worst rank of each item, at 95%."""
+        if not self._rest.any():
+            return self._joint_ranges[0][items], self._joint_ranges[1][items]
+        scores, reach = self._scores[items], Z95 * self._errors[items]
+        pool, n = self._pool((scores - reach).min()), len(self._scores)
+        best, middle, worst = (
+            (len(pool) - np.searchsorted(pool, level)) / self._repeats
+            for level in (scores + reach, scores, scores - reach)
+        )
+        # How many others lie above a given score is itself uncertain, at most as a Poisson count.
+        chance = Z95**2 * np.minimum(middle, n - middle)
+        best = middle - np.sqrt((middle - best) ** 2 + chance)
+        worst = middle + np.sqrt((worst - middle) ** 2 + chance)
+        return (
+            np.clip(np.floor(best + 0.5), 1, n).astype(np.int32),
+            np.clip(np.floor(worst + 1), 1, n).astype(np.int32),
+        )
+
+    @cached_property
+    def _joint_ranges(self) -> Ints:
+        order = np.argsort(-self._draws.T, axis=1)
+        n = len(self._drawn)
+        counts = np.bincount((order * n + np.arange(n)).ravel(), minlength=n * n).reshape(n, n)
+        within = counts.cumsum(axis=1) / DRAWS
+        ranges = np.empty((2, n), np.int32)
+        ranges[:, self._drawn] = 1 + (within <= 0.025).sum(axis=1), 1 + (within < 0.975).sum(axis=1)
+        return ranges
+
+    @property
+    def _repeats(self) -> int:
+        return max(1, POOL // len(self._scores))
+
+    def _pool(self, floor: float) -> Floats:
+        """Draws of every item's score that lie above `floor`, sorted."""
+        near = np.flatnonzero(self._scores + 6 * self._errors > floor)
+        noise = _normals(len(self._scores) * self._repeats).reshape(-1, self._repeats)
+        pool = self._scores[near, None] + self._errors[near, None] * noise[near]
+        return np.sort(pool[pool >= floor])
+
+    def _chance(self, items: NDArray[np.integer]) -> Floats:
+        return np.asarray(
+            _exceed(self._scores[items], self._errors[items], self._quantiles).mean(axis=1)
+        )
+
+
+_MIDPOINTS = (np.arange(16) + 0.5) / 16
+
+
+def _exceed(scores: Floats, errors: Floats, bars: Floats) -> Floats:
+    from scipy.special import ndtr
+
+    return np.asarray(ndtr((scores[:, None] - bars) / (errors[:, None] + 1e-300)))
+
+
+def _draw(scores: Floats, errors: Floats, covariance: Floats | None) -> Draws:
+    """(items, DRAWS)."""
+    noise = _normals(len(scores) * DRAWS).reshape(-1, DRAWS)
+    if covariance is None:
+        draws = errors.astype(np.float32)[:, None] * noise
+    else:
+        # A shift of the whole group changes no rank, and makes the matrix definite.
+        definite = (covariance + covariance.T) / 2 + np.median(errors) ** 2 / len(errors)
+        definite += np.diag(1e-6 * definite.diagonal() + 1e-30)
+        draws = np.linalg.cholesky(definite).astype(np.float32) @ noise
+    draws += scores.astype(np.float32)[:, None]
+    return draws
+
+
+def _normals(count: int) -> Draws:
+    return _seeded(1 << count.bit_length())[:count]
+
+
+@cache
+def _seeded(count: int) -> Draws:
+    return np.random.default_rng(0).standard_normal(count, np.float32)
+
+
+@kernel
+def _kth_largest(draws: Draws, k: int) -> Draws:
+    """In each column. Rows come best first, so few of them enter the running top."""
+    top = np.full((k, draws.shape[1]), -np.inf, np.float32)
+    for row in range(draws.shape[0]):
+        for column in range(draws.shape[1]):
+            value, place = draws[row, column], k - 1
+            if value > top[place, column]:
+                while place and value > top[place - 1, column]:
+                    top[place, column] = top[place - 1, column]
+                    place -= 1
+                top[place, column] = value
+    return top[k - 1]

@@ -1,0 +1,61 @@
+"""What sampling error does to an estimator, to first order, frozen at one fit."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from duelrank.compiled import Floats
+from duelrank.fit.balance import ALL, Balance
+from duelrank.fit.graph import Groups
+from duelrank.fit.laplacian import Laplacian
+from duelrank.fit.links import Link, Logit
+from duelrank.fit.models import Chain, margins
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """Scores have the covariance  dispersion · response⁻¹ · noise · response⁻¹.
+
+    `response` is how the forces react to scores, and `noise` is the covariance of the forces.
+    For the MLE both are the Hessian, and `noise` is None.
+    """
+
+    response: Laplacian
+    noise: Laplacian | None
+    dispersion: float
+    groups: Groups
+    x: Floats  # (m, k)
+    effect_ridge: Floats  # (k,)
+
+    @classmethod
+    def of(cls, balance: Balance) -> Self:
+        graph, model = balance.graph, balance.model
+        noise = None
+        if isinstance(model, Chain):
+            response, noise, information = _chain_systems(balance, model)
+            link: Link = Logit()
+        else:
+            response, link = balance.system(), model.link
+            stiffness = response.at_a.copy()
+            response = replace(response, at_a=stiffness, at_b=stiffness)
+            information = float(balance.data_stiffness().sum() / 2)
+        # A tie is half a win for certain, so ties make results less noisy than wins and losses.
+        even = link.terms(np.zeros(1), np.ones(1), np.zeros(1))[1][0]
+        dispersion = max(1 - max(graph.tied, 0) * even / (information + 4 * even), 0.1)
+        return cls(response, noise, dispersion, graph.groups, graph.x, balance.effect_ridge.copy())
+
+
+def _chain_systems(balance: Balance, chain: Chain) -> tuple[Laplacian, Laplacian, float]:
+    """An edge's net flow is its likelihood's slope times (π_a + π_b), and so is noisier."""
+    graph, scores = balance.graph, balance.scores
+    won, lost = balance.results(ALL)
+    information = Logit().terms(margins(scores, scores[:0], graph.a, graph.b), won, lost)[1]
+    stationary = np.exp(scores)
+    lever = (stationary[graph.a] + stationary[graph.b]) * chain.rate(won + lost)
+    virtual = 4 * balance.prior * stationary
+    return (
+        Laplacian.symmetric(graph.a, graph.b, lever * information, virtual / (1 + stationary)),
+        Laplacian.symmetric(graph.a, graph.b, lever * (lever * information), virtual),
+        float(information.sum()),
+    )

@@ -1,0 +1,145 @@
+"""The forces on every item at the current scores, kept up to date edge by edge."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from duelrank.compiled import Floats, Ints, kernel
+from duelrank.fit.graph import GAMES, Graph
+from duelrank.fit.laplacian import Laplacian
+from duelrank.fit.models import Model
+from duelrank.index import grown
+
+CHUNK = 1 << 14  # edges at a time, so that temporaries stay in the cache
+ALL = slice(None)
+
+
+class Balance:
+    """One model on one graph. After changing scores or edges, `evaluate` the edges concerned.
+
+    scores   (n,)  θ
+    effects  (k,)  the features' coefficients
+    """
+
+    def __init__(self, graph: Graph, model: Model) -> None:
+        self.graph, self.model = graph, model
+        self.prior = 1.0  # λ
+        self.draws = False  # whether each item has virtual draws with its opponents
+        features = graph.x.shape[1]
+        self.effects, self.effect_ridge = np.zeros(features), np.zeros(features)
+        self._effect_totals = np.zeros((2, features))  # force and stiffness
+        self._scores, self._totals = np.zeros(0), np.zeros((0, 2))  # force and stiffness
+        self._force = self._at_a = self._at_b = np.zeros(0)
+        self.grow()
+
+    def grow(self) -> None:
+        """Make room for the graph's new items and edges."""
+        n, m = self.graph.n, self.graph.m
+        self._scores, self._totals = grown(self._scores, n), grown(self._totals, n)
+        self._force, self._at_a = grown(self._force, m), grown(self._at_a, m)
+        self._at_b = self._at_a if self.model.symmetric else grown(self._at_b, m)
+        self.scores: Floats = self._scores[:n]
+
+    def evaluate(self, edges: Ints | None = None) -> None:
+        """Recompute these edges, or all of them."""
+        graph = self.graph
+        if edges is None:
+            self._totals[:] = self._effect_totals[:] = 0
+        if len(self.effects) and edges is not None:
+            edges = np.unique(edges)
+        for start in range(0, graph.m if edges is None else len(edges), CHUNK):
+            end = start + CHUNK
+            chunk = slice(start, min(end, graph.m)) if edges is None else edges[start:end]
+            a, b = graph.a[chunk], graph.b[chunk]
+            x = graph.x[chunk] if len(self.effects) else graph.x[:0]
+            force, at_a, at_b = self.model.edges(
+                self.scores, np.einsum("ek,k->e", x, self.effects), a, b, *self.results(chunk)
+            )
+            if len(x):
+                changes = [force, at_a]
+                if edges is not None:
+                    changes = [force - self._force[chunk], at_a - self._at_a[chunk]]
+                self._effect_totals[0] += np.einsum("e,ek->k", changes[0], x)
+                self._effect_totals[1] += np.einsum("e,ek,ek->k", changes[1], x, x)
+            known = chunk if isinstance(chunk, np.ndarray) else graph.a[:0]
+            stored = self._force, self._at_a, self._at_b
+            _replace(*stored, self._totals, start, known, a, b, force, at_a, at_b)
+
+    def results(self, edges: Ints | slice) -> tuple[Floats, Floats]:
+        """Wins and losses on these edges, with any virtual draws."""
+        graph = self.graph
+        won, lost = graph.won[edges], graph.lost[edges]
+        if self.draws:
+            return _with_draws(won, lost, graph.a[edges], graph.b[edges], graph.record)
+        return won, lost
+
+    def on_items(self, items: NDArray[Any] | slice = ALL) -> tuple[Floats, Floats]:
+        """The net force on these items and their stiffness, with the prior's."""
+        totals = self._totals[: self.graph.n][items]
+        force, stiffness = self.model.prior(self.prior, self.scores[items])
+        stiffness = totals[:, 1] + stiffness
+        stiffness[stiffness <= 0] = 1
+        return totals[:, 0] + force, stiffness
+
+    def on_effects(self) -> tuple[Floats, Floats]:
+        force, stiffness = self._effect_totals
+        return force - self.effect_ridge * self.effects, stiffness + self.effect_ridge
+
+    def data_stiffness(self) -> Floats:
+        """Each item's stiffness without the prior's."""
+        return np.maximum(self._totals[: self.graph.n, 1], 0)
+
+    def system(self) -> Laplacian:
+        """How the forces on items respond to scores. Valid until the next `evaluate`."""
+        graph = self.graph
+        at_a = self._at_a[: graph.m]
+        at_b = at_a if self.model.symmetric else self._at_b[: graph.m]
+        ridge = np.zeros(graph.n) + self.model.prior(self.prior, self.scores)[1]
+        return Laplacian(graph.a, graph.b, at_a, at_b, ridge, self.on_items()[1])
+
+
+@kernel
+def _replace(
+    forces: Floats,
+    all_a: Floats,
+    all_b: Floats,
+    totals: Floats,
+    start: int,
+    known: Ints,
+    a: Ints,
+    b: Ints,
+    force: Floats,
+    at_a: Floats,
+    at_b: Floats,
+) -> None:
+    """Store new terms, and add them to the items' totals. Those of `known` edges replace old ones."""
+    for row in range(len(a)):
+        f, ka, kb = force[row], at_a[row], at_b[row]
+        e = np.uint32(known[row] if len(known) else start + row)
+        if len(known):
+            f, ka, kb = f - forces[e], ka - all_a[e], kb - all_b[e]
+        forces[e], all_a[e], all_b[e] = force[row], at_a[row], at_b[row]
+        i, j = np.uint32(a[row]), np.uint32(b[row])
+        totals[i, 0] += f
+        totals[i, 1] += ka
+        totals[j, 0] -= f
+        totals[j, 1] += kb
+
+
+@kernel
+def _with_draws(won: Floats, lost: Floats, a: Ints, b: Ints, record: Floats) -> tuple[Floats, Floats]:
+    """Spread 1 + 8 / (4 + games) draws over each item's games.
+
+    One draw cancels the MLE's outward bias, much as Firth's correction does. The rest fades with
+    experience, and keeps a newcomer's few lucky wins from carrying it far past its opponents.
+    """
+    more_won, more_lost = np.empty(len(a)), np.empty(len(a))
+    for e in range(len(a)):
+        share = 0.0
+        for item in (a[e], b[e]):
+            games = max(record[np.uint32(item), GAMES], 1.0)
+            share += (12 + games) / ((4 + games) * games)
+        half = (won[e] + lost[e]) * share / 2
+        more_won[e], more_lost[e] = won[e] + half, lost[e] + half
+    return more_won, more_lost

@@ -1,0 +1,57 @@
+"""Solve a run of similar systems on one graph, by whichever way suits its shape."""
+
+import math
+
+import numpy as np
+
+from duelrank.compiled import Floats
+from duelrank.fit.banded import Banded, Levels
+from duelrank.fit.graph import Groups
+from duelrank.fit.laplacian import Laplacian, Operator, bicgstab, conjugate_gradients
+
+PATIENCE = 24  # steps of plain iteration before a direct factorization is tried
+MOST_STEPS = 3_000
+
+
+class LinearSolver:
+    """Iterates with the diagonal while that is quick, then with a banded factorization."""
+
+    def __init__(self) -> None:
+        self.condition = 1.0  # the worst that plain iteration has seen, judged by its steps
+        self._banded: Banded | None = None
+        self._too_wide_at = 0  # the number of edges when the graph was last found too wide
+        self._groups: Groups | None = None
+
+    def solve(
+        self,
+        system: Laplacian,
+        groups: Groups,
+        target: Floats,
+        tolerance: float,
+        border: tuple[Operator, Floats] | None = None,
+    ) -> Floats:
+        """Solve `system`, or a larger one around it, given by its product and further diagonal."""
+        n = len(system.ridge)
+        multiply, corner = border or (system, np.zeros(0))
+        krylov = conjugate_gradients if system.at_a is system.at_b else bicgstab
+
+        def precondition(vector: Floats) -> Floats:
+            items = (self._banded.solve if self._banded else system.jacobi)(vector[:n])
+            return np.concatenate([items, vector[n:] / corner]) if len(corner) else items
+
+        if groups is not self._groups:
+            self._groups, self._banded = groups, None
+        may_factor = len(system.a) > 2 * self._too_wide_at
+        most = PATIENCE + 2 * len(corner) if may_factor else MOST_STEPS
+        solution, steps = krylov(multiply, precondition, target, tolerance, most)
+        if not self._banded:
+            self.condition = max(self.condition, (2 * steps / math.log(2 / tolerance)) ** 2)
+        if steps < most or not may_factor:
+            return solution
+
+        self._banded = None
+        if levels := Levels.of(system, groups):
+            self._banded = Banded(system, groups, levels)
+        else:
+            self._too_wide_at = len(system.a)
+        return krylov(multiply, precondition, target, tolerance, MOST_STEPS)[0]

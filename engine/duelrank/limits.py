@@ -1,0 +1,18 @@
+"""The stated limits on what the engine accepts."""
+
+NAME_LENGTH = 256  # characters in an item, voter, tag, feature or event id
+EVENT_BYTES = 1 << 20
+MIN_WEIGHT = 1e-9
+MAX_WEIGHT = 1e9
+MAX_FEATURE = 1e6  # in absolute value
+FUTURE_SECONDS = 86_400  # how far an event's time may be ahead of its arrival
+
+EVENT_DIMENSIONS = 16  # tags on one event, and features on one event
+BATCH_DIMENSIONS = 256  # distinct tag and feature names in one batch
+BOARD_DIMENSIONS = 32  # distinct tag names on a board, and distinct feature names
+
+TOP = 1_000
+PAIRS = 1_000_000  # suggested at once
+BOARDS = 1_000
+VIEWS = 50  # on a board
+PARTS = 50  # that one view's `split` makes

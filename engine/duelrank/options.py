@@ -1,0 +1,213 @@
+"""View options and board settings, declared once for Python, the CLI, the settings file and HTTP."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from msgspec import Meta
+
+from duelrank import limits
+from duelrank.errors import InputError, OptionError, quote
+from duelrank.values import parse_name, parse_time
+
+DAY = 86_400
+_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
+
+Dimension = Literal["time", "voter", "tags", "features"]
+
+
+def seconds(duration: str) -> int:
+    """Read a duration such as `90d`."""
+    found = re.fullmatch(r"\s*(\d{1,9}(?:\.\d+)?)\s*([smhdwy])\s*", duration)
+    length = round(float(found[1]) * _UNITS[found[2]]) if found else 0
+    if length < 1:
+        raise OptionError(
+            f"{quote(duration)} is not a duration: write a positive number and one of "
+            "s, m, h, d, w or y, such as 90d"
+        )
+    return length
+
+
+class Declared(
+    msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
+):
+    """A set of options that checks itself."""
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Check what a user wrote. Raises OptionError."""
+        for name in given:
+            if name not in cls.__struct_fields__:
+                known = get_close_matches(name, cls.__struct_fields__) or cls.__struct_fields__
+                raise OptionError(f"{quote(name)} is not an option; use {', '.join(known)}")
+        try:
+            return msgspec.convert(given, cls, strict=False)
+        except (msgspec.ValidationError, InputError) as error:
+            raise OptionError(f"bad option: {error}".replace("`$.", "`")) from None
+
+    def _set(self, **values: object) -> None:
+        for name, value in values.items():
+            msgspec.structs.force_setattr(self, name, value)
+
+
+class ViewOptions(Declared, frozen=True, kw_only=True):
+    """How a view turns a board's tallies into a ranking."""
+
+    top: Annotated[int, Meta(ge=1, le=limits.TOP, description="K, the size of the top.")] = 10
+    method: Annotated[
+        Literal["mle", "spectral", "rank-centrality"], Meta(description="The estimator.")
+    ] = "mle"
+    link: Annotated[Any, Meta(description="logit (Bradley-Terry) or probit (Thurstone).")] = "logit"
+    prior: Annotated[
+        Any, Meta(description="The pull of scores to zero: auto, paper, or a number (0 for none).")
+    ] = "auto"
+    features: Annotated[
+        tuple[str, ...] | None,
+        Meta(description="The features to control for; all that are present unless given."),
+    ] = None
+    both_bad: Annotated[
+        Literal["tie", "drop"], Meta(description="What a both-bad vote counts as.")
+    ] = "tie"
+    anchor: Annotated[
+        dict[Any, Annotated[float, Meta(ge=-1e9, le=1e9)]],
+        Meta(max_length=1, description="An item and its rating; scores become relative to it."),
+    ] = {}
+    intervals: Annotated[bool, Meta(description="Say how certain the ranking is.")] = True
+    where: Annotated[
+        dict[str, Any], Meta(description="Count only events with these tag values.")
+    ] = {}
+    split: Annotated[
+        str | None, Meta(description="A tag; also rank each of its values on its own.")
+    ] = None
+    exclude_voters: Annotated[tuple[Any, ...], Meta(description="Voters to leave out.")] = ()
+    aliases: Annotated[dict[Any, Any], Meta(description="Names to merge, old to new.")] = {}
+    hidden: Annotated[
+        tuple[Any, ...], Meta(description="Items whose results count but that are never shown.")
+    ] = ()
+    half_life: Annotated[
+        str | None, Meta(description="The age at which an event counts half, such as 90d.")
+    ] = None
+    window: Annotated[
+        str | None, Meta(description="Count only events younger than this, such as 30d.")
+    ] = None
+    as_of: Annotated[
+        Any, Meta(description="Rank as of this date; ages count from it, not the newest event.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        own_link = hasattr(self.link, "logcdf") and hasattr(self.link, "logpdf")
+        if not own_link and self.link not in ("logit", "probit"):
+            raise OptionError(
+                f"link {quote(self.link)} is not logit, probit, or an object with logcdf and logpdf"
+            )
+        if self.method != "mle" and (self.link != "logit" or self.features):
+            raise OptionError(f"features and other links need method mle, not {self.method}")
+        for duration in (self.half_life, self.window):
+            if duration is not None:
+                seconds(duration)
+        if self.as_of is not None:
+            parse_time(self.as_of, "as_of")
+        self._set(
+            prior=_parse_prior(self.prior),
+            as_of=self.as_of.isoformat() if isinstance(self.as_of, date) else self.as_of,
+            anchor={parse_name(item, "anchor"): rating for item, rating in self.anchor.items()},
+            where={tag: _parse_values(value) for tag, value in self.where.items()},
+            exclude_voters=tuple(parse_name(voter, "voter") for voter in self.exclude_voters),
+            hidden=tuple(parse_name(item, "hidden item") for item in self.hidden),
+            aliases=_follow_aliases(self.aliases),
+        )
+
+    @property
+    def timed(self) -> bool:
+        return any(option is not None for option in (self.half_life, self.window, self.as_of))
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """The tags that this view reads."""
+        return tuple(dict.fromkeys([*self.where, *([self.split] if self.split else [])]))
+
+    @property
+    def needs(self) -> tuple[Dimension, ...]:
+        """The dimensions without which this view has no meaning."""
+        uses: dict[Dimension, object] = {
+            "time": self.timed,
+            "voter": self.exclude_voters,
+            "tags": self.tags,
+            "features": self.features,
+        }
+        return tuple(dimension for dimension, used in uses.items() if used)
+
+
+class BoardSettings(Declared, frozen=True, kw_only=True):
+    """What a board keeps of its events."""
+
+    keep: Annotated[
+        tuple[Dimension, ...], Meta(description="The dimensions that tallies keep apart.")
+    ] = ("time", "voter", "tags", "features")
+    time_grain: Annotated[str, Meta(description="Times are rounded down to this.")] = "1d"
+    detail_for: Annotated[
+        str | None, Meta(description="The age after which times and voters roll up into totals.")
+    ] = None
+    stamp_time: Annotated[
+        bool, Meta(description="Give untimed events their Kafka or arrival time.")
+    ] = False
+    dedupe_window: Annotated[
+        int, Meta(ge=1, le=10**9, description="How many of the latest event ids are remembered.")
+    ] = 10_000_000
+
+    def __post_init__(self) -> None:
+        grain = seconds(self.time_grain)
+        if self.detail_for is not None and (
+            "time" not in self.keep or seconds(self.detail_for) < grain
+        ):
+            raise OptionError("detail_for needs time in keep, and must be at least time_grain")
+
+    def admit(self, options: ViewOptions) -> None:
+        """Refuse a view that needs more than this board keeps. Raises OptionError."""
+        for dimension in options.needs:
+            if dimension not in self.keep:
+                raise OptionError(
+                    f"this view needs {dimension}, which the board drops; "
+                    f"add {dimension} to the board setting keep"
+                )
+        for name, duration in (("half_life", options.half_life), ("window", options.window)):
+            if duration is not None and seconds(duration) < seconds(self.time_grain):
+                raise OptionError(
+                    f"{name} {duration} is finer than the board's time grain of "
+                    f"{self.time_grain}; lower the board setting time_grain"
+                )
+
+
+def _parse_prior(prior: Any) -> str | float:
+    if prior in ("auto", "paper"):
+        return str(prior)
+    try:
+        if not isinstance(prior, bool) and 0 <= float(prior) <= 1e12:
+            return float(prior)
+    except (TypeError, ValueError):
+        pass
+    raise OptionError(f"prior {quote(prior)} is not auto, paper, or a number from 0 to 1e12")
+
+
+def _parse_values(value: object) -> str | list[str]:
+    """Read one tag value, or a list of which any may match."""
+    if isinstance(value, list | tuple):
+        return [parse_name(each, "tag value", scalar=True) for each in value]
+    return parse_name(value, "tag value", scalar=True)
+
+
+def _follow_aliases(given: Mapping[object, object]) -> dict[str, str]:
+    """Point each old name at its final name, through any chain of renames."""
+    pairs = ((parse_name(old, "alias"), parse_name(new, "alias")) for old, new in given.items())
+    aliases = {old: new for old, new in pairs if old != new}
+    for old in aliases:
+        chain = {old}
+        while (new := aliases[old]) in aliases:
+            if new in chain:
+                raise OptionError(f"aliases go round in a circle at {quote(new)}")
+            chain.add(new)
+            aliases[old] = aliases[new]
+    return aliases

@@ -1,0 +1,83 @@
+"""Tallies in columns: what readers and consumers make, stores keep and boards add up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from duelrank.options import BoardSettings, Dimension, seconds
+
+TAG = "tag:"
+FEATURE = "feature:"
+
+_TYPES = {
+    "a": pl.UInt32(),
+    "b": pl.UInt32(),
+    "outcome": pl.UInt8(),
+    "weight": pl.Float64(),
+    "id": pl.UInt64(),
+    "time": pl.Int64(),
+}
+
+
+def column_type(column: str) -> pl.DataType:
+    return _TYPES.get(column, pl.Float64() if column.startswith(FEATURE) else pl.String())
+
+
+def dimension_of(column: str) -> Dimension | None:
+    """The dimension that a column belongs to; None for the items, the result and the id."""
+    if column.startswith(TAG):
+        return "tags"
+    if column.startswith(FEATURE):
+        return "features"
+    return "time" if column == "time" else "voter" if column == "voter" else None
+
+
+@dataclass(frozen=True)
+class Tallies:
+    """A batch of checked results. Rows add, so a row may be one event or the sum of many.
+
+    `items` holds distinct, clean names. A batch without rows declares its items.
+    The columns of `rows`, of which only the first three are required:
+
+    a, b          UInt32   positions in `items`, never equal
+    outcome       UInt8    a `values.Outcome`
+    weight        Float64  never null; negative for a retraction; 1 without the column
+    id            UInt64   `values.hash_id` of the event id, or null
+    time          Int64    Unix seconds, or null
+    voter         String   or null
+    tag:NAME      String   or null
+    feature:NAME  Float64  a's value minus b's; null is 0
+    """
+
+    items: pl.Series
+    rows: pl.DataFrame
+
+    @classmethod
+    def of_items(cls, names: Sequence[str] = ()) -> Self:
+        """Declare items, given as clean names, without any results."""
+        schema = {column: _TYPES[column] for column in ("a", "b", "outcome")}
+        items = pl.Series("item", list(dict.fromkeys(names)), pl.String)
+        return cls(items, pl.DataFrame(schema=schema))
+
+    def keeping(self, settings: BoardSettings) -> Self:
+        """Drop the dimensions that a board does not keep, and round times down to its grain."""
+        rows = self.rows
+        kept = [name for name in rows.columns if dimension_of(name) in (None, *settings.keep)]
+        if len(kept) < rows.width:
+            rows = rows[kept]
+        if "time" in kept:
+            grain = seconds(settings.time_grain)
+            rows = rows.with_columns(rows["time"] // grain * grain)
+        return type(self)(self.items, rows)
+
+    def merged(self) -> Self:
+        """Sum equal rows, to store fewer. Rows with an id stay as they are."""
+        if "id" in self.rows.columns:
+            return self
+        weight = pl.col("weight").sum() if "weight" in self.rows.columns else pl.len()
+        rows = self.rows.group_by(pl.exclude("weight"), maintain_order=True).agg(
+            weight=weight.cast(pl.Float64)
+        )
+        return type(self)(self.items, rows)

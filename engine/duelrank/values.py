@@ -1,0 +1,110 @@
+"""The rules for each value of an event. Each raises InputError with the cause."""
+
+import math
+import unicodedata
+from datetime import UTC, date, datetime
+from enum import IntEnum
+from numbers import Integral, Real
+
+from xxhash import xxh3_64_intdigest
+
+from duelrank import limits
+from duelrank.errors import InputError, quote
+
+EARLIEST = -62_135_596_800  # the start of year 1
+
+
+class Outcome(IntEnum):
+    A = 0
+    B = 1
+    TIE = 2
+    BOTH_BAD = 3
+
+
+LABELS = {
+    **dict.fromkeys(("a", "model_a", "left"), Outcome.A),
+    **dict.fromkeys(("b", "model_b", "right"), Outcome.B),
+    **dict.fromkeys(("tie", "draw"), Outcome.TIE),
+    **dict.fromkeys(("both_bad", "tie (bothbad)"), Outcome.BOTH_BAD),
+}
+
+
+def parse_name(value: object, field: str, *, scalar: bool = False) -> str:
+    """Trim and normalize a name. With `scalar`, booleans and fractions are names too."""
+    if isinstance(value, str):
+        name = unicodedata.normalize("NFC", value.strip())
+    elif isinstance(value, Integral) and not isinstance(value, bool):
+        name = str(value)
+    elif scalar and isinstance(value, bool | float):
+        name = str(value).lower()
+    elif value is None:
+        raise InputError(f"{field} is missing")
+    else:
+        raise InputError(f"{field} must be text or an integer, not {quote(value)}")
+    if not name:
+        raise InputError(f"{field} is empty")
+    if len(name) > limits.NAME_LENGTH:
+        raise InputError(f"{field} {quote(name)} is over {limits.NAME_LENGTH} characters long")
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{field} {quote(name)} is not valid Unicode") from None
+    return str(name)
+
+
+def parse_winner(winner: str, a: str, b: str) -> Outcome:
+    """Read `winner` as a label or as the name of `a` or `b`."""
+    named = Outcome.A if winner == a else Outcome.B if winner == b else None
+    label = LABELS.get(winner.lower())
+    if named is None:
+        if label is None:
+            raise InputError(
+                f"winner {quote(winner)} is neither {quote(a)} nor {quote(b)}, "
+                "nor one of a, b, tie and both_bad"
+            )
+        return label
+    if label != named and winner in LABELS:
+        raise InputError(
+            f"winner {quote(winner)} is ambiguous: it is an item's name and a label for "
+            "another result; use the fields winner and loser, or left and right as labels"
+        )
+    return named
+
+
+def parse_number(value: object, field: str, low: float, high: float) -> float:
+    if not isinstance(value, float | int | Real) or isinstance(value, bool):
+        raise InputError(f"{field} must be a number, not {quote(value)}")
+    if not (value >= low and value <= high):  # type: ignore[operator]
+        raise InputError(f"{field} must be from {low:g} to {high:g}, not {quote(value)}")
+    return float(value)
+
+
+def parse_weight(value: object) -> float:
+    return parse_number(value, "weight", limits.MIN_WEIGHT, limits.MAX_WEIGHT)
+
+
+def parse_feature(value: object, name: str) -> float:
+    return parse_number(value, f"feature {name!r}", -limits.MAX_FEATURE, limits.MAX_FEATURE)
+
+
+def parse_time(value: object, field: str = "time", arrival: float | None = None) -> int:
+    """Read ISO 8601 or Unix seconds as Unix seconds. A time without a zone is UTC."""
+    moment = value
+    try:
+        if isinstance(moment, str | date):
+            moment = datetime.fromisoformat(str(moment).strip())
+            moment = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        time = math.floor(parse_number(moment, field, EARLIEST, 1e18))
+    except (ValueError, InputError):
+        raise InputError(f"{field} {quote(value)} is not ISO 8601 or Unix seconds") from None
+    if arrival is not None and time > arrival + limits.FUTURE_SECONDS:
+        raise InputError(
+            f"{field} {quote(value)} is more than a day in the future; "
+            "check the year, and that Unix times are in seconds, not milliseconds"
+        )
+    return time
+
+
+def hash_id(event_id: str, retract: bool) -> int:
+    """What de-duplication compares. Stored, so it must never change."""
+    return xxh3_64_intdigest(event_id.encode(), seed=retract)
