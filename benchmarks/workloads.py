@@ -14,7 +14,9 @@ class Workload:
 
     def frame(self):
         names = item_names(len(self.truth))
-        return pl.DataFrame({"winner": names.gather(self.winner), "loser": names.gather(self.loser)})
+        return pl.DataFrame(
+            {"winner": names.gather(self.winner), "loser": names.gather(self.loser)}
+        )
 
 
 def item_names(count):
@@ -84,7 +86,10 @@ def divisions(items, events, seed=0, count=5):
     truth, size = random.normal(size=items), items // count
     home = random.integers(count, size=events)
     step = (random.random(events) < 0.05) * np.where(home == count - 1, -1, 1)
-    a, b = (np.argsort(truth)[d * size + random.integers(size, size=events)] for d in (home, home + step))
+    a, b = (
+        np.argsort(truth)[d * size + random.integers(size, size=events)]
+        for d in (home, home + step)
+    )
     return play(truth, a, b, random)
 
 

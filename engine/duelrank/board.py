@@ -12,7 +12,8 @@ from duelrank.errors import FitError
 from duelrank.ledger import Ledger
 from duelrank.options import DAY, BoardSettings, ViewOptions, seconds
 from duelrank.ranking import Ranking
-from duelrank.readers import ReadOptions, read
+from duelrank.readers.options import ReadOptions
+from duelrank.readers.sources import read
 from duelrank.tallies import Tallies
 from duelrank.values import parse_name
 from duelrank.views import View, reports

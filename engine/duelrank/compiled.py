@@ -1,6 +1,8 @@
 """Array types, and the decorator for the few loops that numpy cannot express."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,6 +18,28 @@ Mask = NDArray[np.bool_]
 DUST = 1e-10
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+SHARE = 150_000  # the fewest rows that repay a thread
+THREADS = min(os.cpu_count() or 1, 8)
+
+
+def in_shares(work: Callable[[slice], Result], rows: int) -> list[Result]:
+    """Split `rows` between threads, which kernels let run together. Results come in order."""
+    count = max(1, min(THREADS, rows // SHARE))
+    first, *others = (slice(rows * k // count, rows * (k + 1) // count) for k in range(count))
+    if not others:
+        return [work(first)]
+    with ThreadPoolExecutor(len(others)) as pool:
+        results = pool.map(work, others)
+        return [work(first), *results]
+
+
+def sum_shares(work: Callable[[slice], Floats], rows: int) -> Floats:
+    total, *others = in_shares(work, rows)
+    for other in others:
+        total += other
+    return total
 
 
 def kernel(loop: Loop) -> Loop:

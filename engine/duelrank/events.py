@@ -116,7 +116,11 @@ class Batch:
         if a is b is None:
             if event.loser is None:
                 raise InputError("an event needs a, b and winner, or winner and loser")
-            a, b, outcome = self._name(winner, "winner"), self._name(event.loser, "loser"), Outcome.A
+            a, b, outcome = (
+                self._name(winner, "winner"),
+                self._name(event.loser, "loser"),
+                Outcome.A,
+            )
         else:
             a, b, winner = self._name(a, "a"), self._name(b, "b"), self._name(winner, "winner")
             if winner in LABELS and winner != a and winner != b:

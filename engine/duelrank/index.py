@@ -52,7 +52,9 @@ class Index:
     def __init__(self) -> None:
         self.size = 0
         self._keys = np.zeros(0, np.uint64)
-        self._slots = np.zeros(0, np.int32)  # a key's number plus one; 0 is free
+        # The low bits hold a key's number plus one, and the rest hold more of its hash, which
+        # saves looking at most keys that only share its slot. 0 is free.
+        self._slots = np.zeros(0, np.uint32)
 
     @property
     def keys(self) -> Keys:
@@ -64,9 +66,7 @@ class Index:
         before, done = self.size, 0
         while done < len(keys):
             if self.size == len(self._keys):
-                # Few new keys so far in this batch mean that a small, cached table will do.
-                expected = (len(keys) - done) * (self.size - before) // max(done, 1)
-                self._resize(self.size + min(expected, 16 * self.size))
+                self.reserve(self.size + min(len(keys) - done, 4 * self.size + 4096))
             done, self.size = _insert(
                 self._slots, self._keys, self.size, keys, done, numbers, firsts, before, _SCRAMBLE
             )
@@ -79,17 +79,19 @@ class Index:
             _insert(self._slots, self._keys, self.size, keys, 0, numbers, numbers, -1, _SCRAMBLE)
         return numbers
 
-    def _resize(self, wanted: int) -> None:
-        known = self.keys
-        self._slots = np.zeros(1 << max(12, (wanted * 7 // 4).bit_length()), np.int32)
-        self._keys = np.empty(len(self._slots) * 5 // 8, np.uint64)
-        spare = np.empty(len(known), np.int32)
-        _insert(self._slots, self._keys, 0, known, 0, spare, spare, 0, _SCRAMBLE)
+    def reserve(self, size: int) -> None:
+        """Make room for this many keys in all."""
+        if size > len(self._keys):
+            known = self.keys
+            self._slots = np.zeros(1 << (size * 2).bit_length(), np.uint32)
+            self._keys = np.empty(len(self._slots) // 2 + len(self._slots) // 16, np.uint64)
+            spare = np.empty(len(known), np.int32)
+            _insert(self._slots, self._keys, 0, known, 0, spare, spare, 0, _SCRAMBLE)
 
 
 @kernel
 def _insert(
-    slots: Ints,
+    slots: NDArray[np.uint32],
     known: Keys,
     size: int,
     keys: Keys,
@@ -100,22 +102,30 @@ def _insert(
     scramble: np.uint64,
 ) -> tuple[int, int]:
     """Probe linearly until the keys end or the table is full. With `before` < 0, only look."""
-    mask = np.uint64(len(slots) - 1)
-    for position in range(start, len(keys)):
-        key = keys[position]
-        mixed = key * scramble
-        slot = ((mixed ^ (mixed >> np.uint64(29))) * scramble >> np.uint64(32)) & mask
-        while slots[slot] and known[np.uint32(slots[slot] - 1)] != key:
-            slot = (slot + np.uint64(1)) & mask
-        if not slots[slot] and before >= 0:
-            if size == len(known):
-                return position, size
-            known[size] = key
-            firsts[size - before] = position
-            size += 1
-            slots[slot] = size
-        numbers[position] = slots[slot] - 1
-    return len(keys), size
+    mask, one = np.uint64(len(slots) - 1), np.uint64(1)
+    hashes, warmth = np.empty(256, np.uint64), np.uint32(0)
+    for block in range(start, len(keys), 256):
+        some = keys[block : block + 256]
+        for k in range(len(some)):
+            mixed = some[k] * scramble
+            hashes[k] = (mixed ^ (mixed >> np.uint64(29))) * scramble >> np.uint64(32)
+        if len(slots) > 1 << 16:
+            for k in range(len(some)):  # Without branches, these cache misses overlap.
+                warmth |= slots[hashes[k] & mask]
+        for k in range(len(some)):
+            slot, tag = hashes[k] & mask, hashes[k] & ~mask
+            entry = np.uint64(slots[slot])
+            while entry and (entry & ~mask != tag or known[(entry & mask) - one] != some[k]):
+                slot = (slot + one) & mask
+                entry = np.uint64(slots[slot])
+            if not entry and before >= 0:
+                if size == len(known):
+                    return block + k, size
+                known[size], firsts[size - before] = some[k], block + k
+                size += 1
+                entry = slots[slot] = tag | np.uint64(size)
+            numbers[np.uint64(block + k)] = np.int64(entry & mask) - 1
+    return len(keys) + (warmth & 1), size  # `warmth` is used, or its reads would be dropped.
 
 
 class Names:
@@ -129,11 +139,18 @@ class Names:
         return self._index.size
 
     def add(self, names: pl.Series) -> Ints:
-        numbers, firsts = self._index.add(names.hash(SEED).to_numpy())
-        if len(firsts):
-            crowded = self.values.n_chunks() > 64
-            self.values = pl.concat([self.values, names.gather(firsts)], rechunk=crowded)
-        return numbers
+        return self.add_columns(names.to_frame())[0]
+
+    def add_columns(self, columns: pl.DataFrame) -> list[Ints]:
+        """Number the names in each column, none of which may be null."""
+        numbered = []
+        for names, hashes in zip(columns, columns.select(pl.all().hash(SEED)), strict=True):
+            numbers, firsts = self._index.add(hashes.to_numpy())
+            if len(firsts):
+                crowded = self.values.n_chunks() > 64
+                self.values = pl.concat([self.values, names.gather(firsts)], rechunk=crowded)
+            numbered.append(numbers)
+        return numbered
 
     def find(self, names: pl.Series) -> Ints:
         """Each name's number, or -1."""

@@ -10,10 +10,10 @@ import polars as pl
 from duelrank import limits
 from duelrank.compiled import DUST, Floats, Ints, Keys, Mask, kernel
 from duelrank.format import pack_tallies, unpack_tallies
-from duelrank.index import Index, Names, grown, pair_keys, row_hashes
+from duelrank.index import Index, Names, grown, row_hashes
 from duelrank.options import BoardSettings, seconds
 from duelrank.seen import SeenIds
-from duelrank.tallies import FEATURE, Tallies, dimension_of
+from duelrank.tallies import FEATURE, Tallies, column_type, dimension_of
 
 # The time of a tally whose time and voter were rolled up. Anything below half of it counts too.
 ROLLED_UP = -(2**62)
@@ -83,6 +83,8 @@ class Ledger:
         items, rows = self.names.add(tallies.items), self._without_repeats(tallies.rows)
         if tallies.rows.is_empty():
             self.declared = np.union1d(self.declared, items)
+        if len(rows) > 8 * len(items) ** 2 and rows.columns == ["a", "b", "outcome"]:
+            rows = _counted(rows, len(items))
         if "time" in rows.columns:
             self._advance_horizon(rows["time"])
         self._count(items, rows)
@@ -163,19 +165,18 @@ class Ledger:
 
     def _count(self, items: Ints, rows: pl.DataFrame) -> None:
         details = self._details_of(rows)
-        a, b, outcome = _orient(
-            items, *(rows[name].to_numpy() for name in ("a", "b", "outcome")), _sided(details)
-        )
-        keys: Keys = pair_keys(a, b)
-        if details.width:
-            keys += row_hashes(details)
+        keys = row_hashes(details) if details.width else np.zeros(len(rows), np.uint64)
+        given = (rows[name].to_numpy() for name in ("a", "b", "outcome"))
+        a, b, outcome = _orient(items, *given, _sided(details), keys)
         before = len(self)
+        self._index.reserve(before + (len(rows) if len(items) ** 2 > 4 * len(rows) else 0))
         tally, firsts = self._index.add(keys)
         del keys
         self._a, self._b, self._counts = (
             grown(array, len(self)) for array in (self._a, self._b, self._counts)
         )
-        self._a[before : len(self)], self._b[before : len(self)] = a[firsts], b[firsts]
+        _gather(a, firsts, self._a[before:])
+        _gather(b, firsts, self._b[before:])
         if details.width and len(firsts):
             crowded = self._details.n_chunks() > 64
             self._details = pl.concat([self._details, details[firsts]], rechunk=crowded)
@@ -226,6 +227,21 @@ class Ledger:
             self._reset_inboxes()
 
 
+def _counted(rows: pl.DataFrame, items: int) -> pl.DataFrame:
+    """Merge plain events among few items, for which a table of all pairs beats hashing."""
+    table = np.zeros((4, items, items))
+    _count_into(table, *(column.to_numpy() for column in rows))
+    outcome, a, b = np.nonzero(table)
+    columns = {"a": a, "b": b, "outcome": outcome, "weight": table[outcome, a, b]}
+    return pl.DataFrame(columns, {name: column_type(name) for name in columns})
+
+
+@kernel
+def _count_into(table: Floats, a: Ints, b: Ints, outcome: Ints) -> None:
+    for row in range(len(a)):
+        table[outcome[row], a[row], b[row]] += 1
+
+
 def _sided(details: pl.DataFrame) -> Mask:
     """Where it matters which item was `a`: a feature has a sign, and a voter may favour a side."""
     marks = [pl.col(name) != 0 for name in details.columns if name.startswith(FEATURE)]
@@ -237,20 +253,33 @@ def _sided(details: pl.DataFrame) -> Mask:
 
 
 @kernel
-def _orient(items: Ints, a: Ints, b: Ints, outcome: Ints, sided: Mask) -> tuple[Ints, Ints, Ints]:
+def _orient(
+    items: Ints, a: Ints, b: Ints, outcome: Ints, sided: Mask, keys: Keys
+) -> tuple[Ints, Ints, Ints]:
     """Renumber items, and put the lower one first so that a pair has one tally, not two."""
     first, second = np.empty(len(a), np.int32), np.empty(len(a), np.int32)
     result = outcome.copy()
     for row in range(len(a)):
         i, j = items[a[row]], items[b[row]]
-        free = len(sided) == 0 or not sided[row]
-        first[row], second[row] = (min(i, j), max(i, j)) if free else (i, j)
-        result[row] ^= free & (i > j) & (outcome[row] < 2)
+        flip = (i > j) & (len(sided) == 0 or not sided[row])
+        i, j = i + flip * (j - i), j + flip * (i - j)  # A branch here would be a coin toss.
+        first[row], second[row] = i, j
+        result[row] ^= flip & (outcome[row] < 2)
+        keys[row] += np.uint64(i << 32 | j)
     return first, second, result
 
 
 @kernel
-def _accumulate(counts: Floats, tally: Ints, outcome: Ints, weight: Floats, changes: Floats) -> float:
+def _gather(values: Ints, positions: Ints, out: Ints) -> None:
+    """np.take, without its 64-bit copy of the positions."""
+    for k in range(len(positions)):
+        out[k] = values[np.uint32(positions[k])]
+
+
+@kernel
+def _accumulate(
+    counts: Floats, tally: Ints, outcome: Ints, weight: Floats, changes: Floats
+) -> float:
     """Add signed weights. Note each change above zero, and return the total change below it."""
     debt = 0.0
     for row in range(len(tally)):

@@ -51,7 +51,9 @@ def suggest(
         reach = max(RIVALS, n // 8)
         away = random.integers(1, min(reach, n // 2) + 1, count) * random.choice([-1, 1], count)
         place = np.argsort(order)[first]
-        second = order[np.where((place + away < 0) | (place + away >= n), place - away, place + away)]
+        second = order[
+            np.where((place + away < 0) | (place + away >= n), place - away, place + away)
+        ]
 
     if main.any() and not main.all():
         outside = np.flatnonzero(~main)
@@ -64,9 +66,7 @@ def suggest(
     return list(zip(candidates["item"].gather(a), candidates["item"].gather(b), strict=True))
 
 
-def _other_than(
-    first: np.ndarray, weight: np.ndarray, random: np.random.Generator
-) -> np.ndarray:
+def _other_than(first: np.ndarray, weight: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Draw by weight, stepping over each first item's own stretch of the distribution."""
     ends = np.cumsum(weight)
     point = random.random(len(first)) * (1 - weight[first])

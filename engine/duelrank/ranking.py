@@ -121,7 +121,9 @@ class Ranking:
             luck = np.random.default_rng(int(standings.events)).random(len(items))
             distance = np.abs(standings.scores - bar)[items] / (se[items] + 1e-300)
             keys = np.where(main[items], distance, np.inf), luck * (1 + games[items]), luck
-            items = np.unique([items[key.argpartition(CANDIDATES // 3)[: CANDIDATES // 3]] for key in keys])
+            items = np.unique(
+                [items[key.argpartition(CANDIDATES // 3)[: CANDIDATES // 3]] for key in keys]
+            )
         p_top, inside = np.zeros(len(items)), main[items]
         if self._ranks:
             p_top[inside] = self._ranks.p_top(self._places(items[inside]))
@@ -209,7 +211,9 @@ class Ranking:
         probability = self._ranks.probability if self._ranks else None
         contested, separation = len(standings.ranked) > k, None
         if contested:
-            strength = np.exp(standings.scores[standings.head] - standings.scores[standings.head[0]])
+            strength = np.exp(
+                standings.scores[standings.head] - standings.scores[standings.head[0]]
+            )
             separation = float(strength[k - 1] - strength[k]) + 0.0
         # Nothing compares the other groups, or items that await their first result, to the top.
         complete = standings.count == len(standings.ranked) and not standings.waiting.any()

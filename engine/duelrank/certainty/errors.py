@@ -32,7 +32,9 @@ class Errors:
             self.effects = np.sqrt(sampling.dispersion * (root**2).sum(axis=1))
             self._loading = response @ root
 
-        self._offset = (self._loading**2).sum(axis=1)  # what the variance shown adds to the inverse's
+        self._offset = (self._loading**2).sum(
+            axis=1
+        )  # what the variance shown adds to the inverse's
         if anchor is not None:
             column = self.inverse.multiply(contrasts(sampling, np.array([anchor])))[:, 0]
             apart = ((self._loading - self._loading[anchor]) ** 2).sum(axis=1)

@@ -114,8 +114,6 @@ class Probed:
         return solution.reshape(targets.shape)
 
 
-
-
 @kernel
 def _shake(a: Ints, b: Ints, variance: Floats, signs: Ints, forces: Floats) -> None:
     """Add a force along each edge, with one bit of `signs` for each probe."""

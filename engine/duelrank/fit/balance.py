@@ -5,14 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from duelrank.compiled import Floats, Ints, kernel
+from duelrank.compiled import Floats, Ints, kernel, sum_shares
 from duelrank.fit.graph import GAMES, Graph
 from duelrank.fit.laplacian import Laplacian
 from duelrank.fit.models import Model
 from duelrank.index import grown
 
-CHUNK = 1 << 14  # edges at a time, so that temporaries stay in the cache
+CHUNK = 1 << 16  # edges at a time, so that temporaries stay in the cache
 ALL = slice(None)
+
+
+def pick(array: NDArray[Any], rows: NDArray[Any] | slice) -> NDArray[Any]:
+    """array[rows], several times quicker for a list of rows."""
+    return array[rows] if isinstance(rows, slice) else array.take(rows, axis=0)
 
 
 class Balance:
@@ -28,7 +33,7 @@ class Balance:
         self.draws = False  # whether each item has virtual draws with its opponents
         features = graph.x.shape[1]
         self.effects, self.effect_ridge = np.zeros(features), np.zeros(features)
-        self._effect_totals = np.zeros((2, features))  # force and stiffness
+        self._effect_totals = np.zeros((features, 2))  # force and stiffness
         self._scores, self._totals = np.zeros(0), np.zeros((0, 2))  # force and stiffness
         self._force = self._at_a = self._at_b = np.zeros(0)
         self.grow()
@@ -43,47 +48,51 @@ class Balance:
 
     def evaluate(self, edges: Ints | None = None) -> None:
         """Recompute these edges, or all of them."""
-        graph = self.graph
-        if edges is None:
-            self._totals[:] = self._effect_totals[:] = 0
-        if len(self.effects) and edges is not None:
-            edges = np.unique(edges)
-        for start in range(0, graph.m if edges is None else len(edges), CHUNK):
-            end = start + CHUNK
-            chunk = slice(start, min(end, graph.m)) if edges is None else edges[start:end]
-            a, b = graph.a[chunk], graph.b[chunk]
-            x = graph.x[chunk] if len(self.effects) else graph.x[:0]
-            force, at_a, at_b = self.model.edges(
-                self.scores, np.einsum("ek,k->e", x, self.effects), a, b, *self.results(chunk)
-            )
-            if len(x):
-                changes = [force, at_a]
-                if edges is not None:
-                    changes = [force - self._force[chunk], at_a - self._at_a[chunk]]
-                self._effect_totals[0] += np.einsum("e,ek->k", changes[0], x)
-                self._effect_totals[1] += np.einsum("e,ek,ek->k", changes[1], x, x)
-            known = chunk if isinstance(chunk, np.ndarray) else graph.a[:0]
-            stored = self._force, self._at_a, self._at_b
-            _replace(*stored, self._totals, start, known, a, b, force, at_a, at_b)
+        n, k = self.graph.n, len(self.effects)
+        if edges is not None:
+            self._evaluate(np.unique(edges) if k else edges, self._totals, self._effect_totals)
+            return
+
+        def share(edges: slice) -> Floats:
+            totals = np.zeros((n + k, 2))
+            for start in range(edges.start, edges.stop, CHUNK):
+                self._evaluate(slice(start, min(start + CHUNK, edges.stop)), totals, totals[n:])
+            return totals
+
+        self._totals[:n], self._effect_totals = np.split(sum_shares(share, self.graph.m), [n])
+
+    def _evaluate(self, edges: Ints | slice, totals: Floats, effect_totals: Floats) -> None:
+        """Add a slice of edges to the totals, or replace what listed edges had added."""
+        graph, listed = self.graph, not isinstance(edges, slice)
+        a, b, shift = pick(graph.a, edges), pick(graph.b, edges), np.zeros(0)
+        if len(self.effects):
+            x = pick(graph.x, edges)
+            shift = np.einsum("ek,k->e", x, self.effects)
+        force, at_a, at_b = self.model.edges(self.scores, shift, a, b, *self.results(edges))
+        if len(self.effects):
+            effect_totals[:, 0] += np.einsum("e,ek->k", force - listed * self._force[edges], x)
+            effect_totals[:, 1] += np.einsum("e,ek->k", at_a - listed * self._at_a[edges], x * x)
+        start, known = (edges.start, a[:0]) if isinstance(edges, slice) else (0, edges)
+        _replace(self._force, self._at_a, self._at_b, totals, start, known, a, b, force, at_a, at_b)
 
     def results(self, edges: Ints | slice) -> tuple[Floats, Floats]:
         """Wins and losses on these edges, with any virtual draws."""
         graph = self.graph
-        won, lost = graph.won[edges], graph.lost[edges]
+        won, lost = pick(graph.won, edges), pick(graph.lost, edges)
         if self.draws:
             return _with_draws(won, lost, graph.a[edges], graph.b[edges], graph.record)
         return won, lost
 
     def on_items(self, items: NDArray[Any] | slice = ALL) -> tuple[Floats, Floats]:
         """The net force on these items and their stiffness, with the prior's."""
-        totals = self._totals[: self.graph.n][items]
-        force, stiffness = self.model.prior(self.prior, self.scores[items])
+        totals = pick(self._totals[: self.graph.n], items)
+        force, stiffness = self.model.prior(self.prior, pick(self.scores, items))
         stiffness = totals[:, 1] + stiffness
         stiffness[stiffness <= 0] = 1
         return totals[:, 0] + force, stiffness
 
     def on_effects(self) -> tuple[Floats, Floats]:
-        force, stiffness = self._effect_totals
+        force, stiffness = self._effect_totals.T
         return force - self.effect_ridge * self.effects, stiffness + self.effect_ridge
 
     def data_stiffness(self) -> Floats:
@@ -128,7 +137,9 @@ def _replace(
 
 
 @kernel
-def _with_draws(won: Floats, lost: Floats, a: Ints, b: Ints, record: Floats) -> tuple[Floats, Floats]:
+def _with_draws(
+    won: Floats, lost: Floats, a: Ints, b: Ints, record: Floats
+) -> tuple[Floats, Floats]:
     """Spread 1 + 8 / (4 + games) draws over each item's games.
 
     One draw cancels the MLE's outward bias, much as Firth's correction does. The rest fades with

@@ -141,7 +141,14 @@ def _search(starts: Ints, neighbours: Ints, roots: Ints) -> tuple[Ints, Ints]:
 
 @kernel
 def _fill(
-    strips: Floats, origin: Ints, column: Ints, label: Ints, a: Ints, b: Ints, at_a: Floats, at_b: Floats
+    strips: Floats,
+    origin: Ints,
+    column: Ints,
+    label: Ints,
+    a: Ints,
+    b: Ints,
+    at_a: Floats,
+    at_b: Floats,
 ) -> None:
     for e in range(len(a)):
         if label[a[e]] == label[b[e]]:

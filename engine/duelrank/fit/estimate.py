@@ -77,10 +77,13 @@ class Estimate:
         if self.exact:
             self.converged = self._review()
             self._since_review = self._since_global = 0
-        elif edges is None or reshaped or not self._push(edges):
-            balance.evaluate()
-            self.converged = self.newton.solve(2 * LAG, relative=True)
-            self._since_global = 0
+        else:
+            if balance.draws or (edges is not None and len(edges) > graph.m // 6):
+                edges = None  # An item's virtual draws are spread over all of its edges.
+            balance.evaluate(edges)
+            if edges is None or reshaped or not self._push(edges):
+                self.converged = self.newton.solve(2 * LAG, relative=True)
+                self._since_global = 0
         self.steps = self.newton.steps - (0 if self.exact else before)
 
     def _push(self, edges: Ints) -> bool:

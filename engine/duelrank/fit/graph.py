@@ -16,7 +16,7 @@ class Groups:
     """The connected components. An item without results is a group of its own."""
 
     label: Ints  # (n,) each item's group, named after one of its items
-    size: Floats  # (n,) by label
+    size: Floats  # (n,) by label; 0 at an item that is not one
 
     def totals(self, values: Floats) -> Floats:
         """Sum (n,) or (n, s) values by label."""
@@ -40,7 +40,7 @@ class Groups:
     @cached_property
     def active(self) -> Mask:
         """The items that have results."""
-        return self.own_size > 1
+        return np.asarray(self.size != 1)
 
     @cached_property
     def roots(self) -> Ints:
@@ -101,7 +101,7 @@ class Graph:
         if emptied:
             self._parent[:] = 0
             edge = np.arange(m, dtype=np.int32)
-        joined = _join(self._parent, self._a, self._b, self._won, self._lost, edge)
+        joined = _join(self._parent[:n], self._a, self._b, self._won, self._lost, edge)
         if joined or emptied or n > self.n:
             self._groups = None
         self.shape_changes += emptied or joined > 8
@@ -123,6 +123,8 @@ class Graph:
 
     def edges_of(self, items: Ints, most: int) -> Ints | None:
         """The edges at these items, with repeats; None if there are more than `most`."""
+        if len(items) * 2 * self.m > most * self.n:
+            return None
         edges = np.empty(most + len(items), np.int32)
         count = _walk(self._first[items], self._next, edges, most)
         return edges[:count] if count <= most else None
@@ -195,20 +197,23 @@ def _join(parent: Ints, a: Ints, b: Ints, won: Floats, lost: Floats, edge: Ints)
     largest = 0
     for e in edge:
         i, j = a[e], b[e]
+        if parent[i] == parent[j] and parent[i] > 0:
+            continue
         while parent[i] > 0:
             i = parent[i] - 1
         while parent[j] > 0:
             j = parent[j] - 1
+        for item, root in ((a[e], i), (b[e], j)):
+            if item != root:
+                parent[item] = root + 1
         if i != j and won[e] + lost[e] > 0:
             if parent[i] > parent[j]:
                 i, j = j, i
             largest = max(largest, 1 - parent[j])
             parent[i] += parent[j] - 1
             parent[j] = i + 1
-        if i == j:
-            for item in (a[e], b[e]):
-                if item != i:
-                    parent[item] = i + 1
+            if 1 - parent[i] == len(parent):
+                break
     return largest
 
 
@@ -222,6 +227,8 @@ def _label(parent: Ints) -> tuple[Ints, Floats]:
         label[item] = root
         if root == item:
             size[item] = 1 - parent[item]
+        else:
+            parent[item] = root + 1
     return label, size
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from duelrank.compiled import Floats, Ints, kernel
+from duelrank.compiled import Floats, Ints, kernel, sum_shares
 
 Operator = Callable[[Floats], Floats]
 
@@ -29,13 +29,16 @@ class Laplacian:
 
     def __call__(self, vectors: Floats) -> Floats:
         """Multiply (n,) or (n, s) vectors."""
-        if vectors.ndim == 1:
-            product = self.ridge * vectors
-            _multiply(self.a, self.b, self.at_a, self.at_b, vectors, product)
-        else:
-            product = self.ridge[:, None] * vectors
-            _multiply_many(self.a, self.b, self.at_a, vectors, product)
-        return product
+
+        def share(edges: slice) -> Floats:
+            product = np.zeros(vectors.shape) if edges.start else (self.ridge * vectors.T).T
+            multiply = _multiply if vectors.ndim == 1 else _multiply_many
+            multiply(
+                self.a[edges], self.b[edges], self.at_a[edges], self.at_b[edges], vectors, product
+            )
+            return product
+
+        return sum_shares(share, len(self.a))
 
     def jacobi(self, vectors: Floats) -> Floats:
         return vectors / (self.diagonal if vectors.ndim == 1 else self.diagonal[:, None])
@@ -98,7 +101,9 @@ def bicgstab(
 
 
 @kernel
-def _multiply(a: Ints, b: Ints, at_a: Floats, at_b: Floats, vector: Floats, product: Floats) -> None:
+def _multiply(
+    a: Ints, b: Ints, at_a: Floats, at_b: Floats, vector: Floats, product: Floats
+) -> None:
     for e in range(len(a)):
         i, j = np.uint32(a[e]), np.uint32(b[e])
         flow = at_a[e] * vector[i] - at_b[e] * vector[j]
@@ -107,11 +112,13 @@ def _multiply(a: Ints, b: Ints, at_a: Floats, at_b: Floats, vector: Floats, prod
 
 
 @kernel
-def _multiply_many(a: Ints, b: Ints, weight: Floats, vectors: Floats, product: Floats) -> None:
+def _multiply_many(
+    a: Ints, b: Ints, at_a: Floats, at_b: Floats, vectors: Floats, product: Floats
+) -> None:
     for e in range(len(a)):
-        i, j, w = np.uint32(a[e]), np.uint32(b[e]), weight[e]
+        i, j, from_a, from_b = np.uint32(a[e]), np.uint32(b[e]), at_a[e], at_b[e]
         for s in range(vectors.shape[1]):
-            flow = w * (vectors[i, s] - vectors[j, s])
+            flow = from_a * vectors[i, s] - from_b * vectors[j, s]
             product[i, s] += flow
             product[j, s] -= flow
 

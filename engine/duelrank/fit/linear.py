@@ -42,7 +42,9 @@ class LinearSolver:
         if groups is not self._groups:
             self._groups, self._banded = groups, None
         may_factor = len(system.a) > 2 * self._too_wide_at
-        most = PATIENCE + 2 * len(corner) if may_factor else MOST_STEPS
+        # A firm ridge bounds the condition number, so iteration is then sure to finish soon.
+        firm = system.ridge.sum() > 2e-3 * system.diagonal.sum()
+        most = PATIENCE * (10 if firm else 1) + 2 * len(corner) if may_factor else MOST_STEPS
         solution, steps = krylov(multiply, precondition, target, tolerance, most)
         if not self._banded:
             self.condition = max(self.condition, (2 * steps / math.log(2 / tolerance)) ** 2)

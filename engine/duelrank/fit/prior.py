@@ -41,7 +41,10 @@ def fit_with_auto_prior(newton: Newton, tolerance: float) -> bool:
     if evidence > weak:
         balance.prior = weak
         step = newton.direction(newton.forces()[0], 0.01)[: graph.n]
-        if _correlation(balance.scores, balance.scores + step, balance.data_stiffness()) < AGREEMENT:
+        if (
+            _correlation(balance.scores, balance.scores + step, balance.data_stiffness())
+            < AGREEMENT
+        ):
             balance.draws = True
             balance.scores += step
             balance.evaluate()

@@ -12,25 +12,24 @@ def push(balance: Balance, edges: Ints, tolerance: float, budget: int) -> bool:
     """Restore the balance around changed `edges`, to `tolerance` standard errors for each item.
 
     Each round moves the items that are out of balance, which passes force on to their
-    neighbours. Gives up, returning False, once it has visited `budget` edges.
+    neighbours. Gives up, returning False, rather than visit more than `budget` edges.
+    The balance must be evaluated, and is left so.
     """
     graph, model = balance.graph, balance.model
-    found: Ints | None = edges
-    if balance.draws:  # An item's virtual draws are spread over all of its edges.
-        found = graph.edges_of(np.union1d(graph.a[edges], graph.b[edges]), budget)
     for _ in range(ROUNDS):
-        if found is None:
-            return False
-        budget -= len(found)
-        balance.evaluate(found)
-        items = np.concatenate([graph.a[found], graph.b[found]])
+        items = np.concatenate([graph.a.take(edges), graph.b.take(edges)], dtype=np.intp)
         force, stiffness = balance.on_items(items)
         step = force / stiffness
-        loose = step**2 * model.information(balance.scores[items], stiffness) > tolerance**2
-        if not loose.any():
+        information = model.information(balance.scores.take(items), stiffness)
+        loose = np.flatnonzero(step**2 * information > tolerance**2)
+        if not len(loose):
             force, stiffness = balance.on_effects()
             return bool(np.all(force**2 < (2 * tolerance) ** 2 * stiffness))
         items, firsts = np.unique(items[loose], return_index=True)
-        balance.scores[items] += np.clip(model.move(step[loose][firsts]), -1, 1)
-        found = graph.edges_of(items, max(budget, 0))
+        found = graph.edges_of(items.astype(np.int32), budget)
+        if found is None:
+            break
+        edges, budget = found, budget - len(found)
+        balance.scores[items] += np.clip(model.move(step[loose[firsts]]), -1, 1)
+        balance.evaluate(edges)
     return False

@@ -6,14 +6,15 @@ from duelrank.compiled import Floats
 from duelrank.fit.graph import Graph
 from duelrank.fit.laplacian import Laplacian
 
-SWEEPS = 3
+SWEEPS = 2
 
 
 def rough_spectral(graph: Graph, prior: float) -> Floats:
     """A few sweeps of π ← inflow / out-rate. The polish does not repay more."""
     virtual = np.full(graph.n, max(2 * prior, 1.0))
     zeros = np.zeros(graph.n)
-    out_rate = np.bincount(graph.a, graph.lost, graph.n) + np.bincount(graph.b, graph.won, graph.n)
+    wins, losses, ties, games = graph.record.T
+    out_rate = games * (losses + ties / 2) / np.maximum(wins + losses + ties, 1e-300)
     chain = Laplacian(graph.a, graph.b, graph.lost, graph.won, zeros, out_rate + virtual)
     stationary = np.ones(graph.n)
     for _ in range(SWEEPS):

@@ -22,7 +22,7 @@ def read(
         yield data
     elif isinstance(data, pl.DataFrame) and data.columns == ["winner", "loser"]:
         names = Names()
-        a, b = (names.add(data[side]).view(np.uint32) for side in ("winner", "loser"))
+        a, b = (numbers.view(np.uint32) for numbers in names.add_columns(data))
         rows = pl.DataFrame({"a": a, "b": b, "outcome": np.zeros(len(a), np.uint8)})
         yield Tallies(names.values, rows)
     else:

@@ -19,7 +19,9 @@ def notes_on(
             "group. The top cannot settle until one does."
         )
     if standings.anchor is not None and not standings.main[standings.anchor]:
-        notes.append("The anchor is outside the largest group, and sets only its own group's scale.")
+        notes.append(
+            "The anchor is outside the largest group, and sets only its own group's scale."
+        )
     if estimate.balance.draws:
         notes.append(
             "Pairings seem to follow skill, so the prior shrinks each item towards its opponents "
@@ -34,7 +36,9 @@ def notes_on(
                 if options.method == "mle"
                 else f"method {options.method} takes no features"
             )
-            notes.append(f"The feature {name!r} is {'dropped' if options.method == 'mle' else 'unused'}: {reason}.")
+            notes.append(
+                f"The feature {name!r} is {'dropped' if options.method == 'mle' else 'unused'}: {reason}."
+            )
     if ledger.unmatched:
         notes.append(f"{ledger.unmatched:,.10g} retractions match no event so far, and do nothing.")
     if ledger.overflow:

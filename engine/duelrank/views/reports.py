@@ -17,13 +17,23 @@ def opponents(view: View) -> pl.DataFrame:
     names = view.ledger.names
     hidden = names.find(pl.Series(view.options.hidden, dtype=pl.String)).tolist()
     forth = pl.DataFrame(
-        {"item": entries.a, "opponent": entries.b, "wins": wins, "losses": losses, "ties": ties + both_bad}
-    ).filter(entries.counts.any(axis=1), ~pl.col("item").is_in(hidden), ~pl.col("opponent").is_in(hidden))
+        {
+            "item": entries.a,
+            "opponent": entries.b,
+            "wins": wins,
+            "losses": losses,
+            "ties": ties + both_bad,
+        }
+    ).filter(
+        entries.counts.any(axis=1), ~pl.col("item").is_in(hidden), ~pl.col("opponent").is_in(hidden)
+    )
     back = forth.select(item="opponent", opponent="item", wins="losses", losses="wins", ties="ties")
     both = pl.concat([forth, back])
     if not Selection(view.ledger, view.options).plain:
         both = both.group_by("item", "opponent", maintain_order=True).sum()
-    return both.with_columns(names.values.gather(both[side]).alias(side) for side in ("item", "opponent"))
+    return both.with_columns(
+        names.values.gather(both[side]).alias(side) for side in ("item", "opponent")
+    )
 
 
 def voters(view: View) -> pl.DataFrame:

@@ -74,7 +74,9 @@ class View:
             self._values_read_at = len(ledger)
             values = ledger.entries().details[TAG + tag].drop_nulls().unique(maintain_order=True)
             if (wanted := self.options.where.get(tag)) is not None:
-                values = values.filter(values.is_in([wanted] if isinstance(wanted, str) else wanted))
+                values = values.filter(
+                    values.is_in([wanted] if isinstance(wanted, str) else wanted)
+                )
             self._more_values = len(values) > limits.PARTS
             for value in values[: limits.PARTS]:
                 if value not in self._parts:
@@ -113,7 +115,9 @@ class View:
             return None
         reusable = not estimate.exact and self._known_shape == graph.shape_changes
         known, drift = self._known if reusable else None, change / graph.weight
-        errors = Errors(Sampling.of(estimate.balance), standings.anchor, estimate.soft, known, drift)
+        errors = Errors(
+            Sampling.of(estimate.balance), standings.anchor, estimate.soft, known, drift
+        )
         errors.shown(standings.head)
         self._known = errors.inverse.known() if isinstance(errors.inverse, Probed) else None
         self._known_shape = graph.shape_changes

@@ -1,1 +1,0 @@
-"""Fixtures that start real servers."""
