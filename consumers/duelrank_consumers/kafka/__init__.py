@@ -1,0 +1,1 @@
+"""A Kafka topic into a board, exactly once. Start at `consumer.consume`."""
