@@ -1,0 +1,10 @@
+"""Rankings into a store, and out again. Reading needs no solver.
+
+Each refit publishes a head. The rest of a ranking goes out as an edition: the full table, records
+against opponents, the report on voters and the history, all of one version and cut into chunks.
+"""
+
+from duelrank.publishing.publisher import Publisher
+from duelrank.publishing.reader import Reader
+
+__all__ = ["Publisher", "Reader"]

@@ -1,0 +1,131 @@
+"""Frames of one version, stored in chunks so that a reader fetches only what it needs.
+
+An edition is written into whichever of two slots is free, and then the manifest switches to it.
+So a crash leaves the last one whole, and the next writer overwrites what the crash left behind.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Self
+
+import msgspec
+import polars as pl
+
+from duelrank.publishing.heads import Document, pack_rows, unpack_rows
+from duelrank.stores.base import Store, Unavailable
+
+MANIFEST = "edition"
+ROWS = {"table": 2_000, "voters": 2_000}  # in a chunk; these frames are read by position
+KEYED_ROWS = 20_000  # Other frames are sorted by item, and read by name.
+WRITE_BYTES = 1 << 20  # A write of about this size keeps the store free for heads and commits.
+
+Blobs = dict[str, bytes | None]
+
+
+class Missing(Unavailable):
+    """The edition is not out yet, or a newer one replaced it in the middle of a read."""
+
+    def __init__(self) -> None:
+        super().__init__("the full table of this ranking is still being published; try again")
+
+
+class Layout(msgspec.Struct, frozen=True):
+    length: int
+    spans: list[tuple[str, str]]  # for each chunk, the first and last value of its `item`
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    summary: Document
+    slot: int
+    frames: dict[str, Layout]
+
+    @property
+    def stamp(self) -> bytes:
+        """What each of its chunks starts with."""
+        return int(self.summary["version"]).to_bytes(8)
+
+    def blob(self, frame: str, chunk: int) -> str:
+        return f"{self.slot}:{frame}:{chunk}"
+
+    def blobs(self) -> list[str]:
+        frames = self.frames.items()
+        return [self.blob(name, k) for name, layout in frames for k in range(len(layout.spans))]
+
+
+def writes(
+    summary: Document, frames: Mapping[str, pl.DataFrame], before: Manifest | None
+) -> Iterator[Blobs]:
+    """The writes that replace an edition. Readers see no change until the last."""
+    manifest = Manifest(summary, 1 - before.slot if before else 0, {})
+    blobs: Blobs = {}
+    size = 0
+    for name, frame in frames.items():
+        layout = manifest.frames[name] = Layout(len(frame), [])
+        # An empty frame has one chunk too, which carries its columns.
+        for chunk in list(frame.iter_slices(ROWS.get(name, KEYED_ROWS))) or [frame]:
+            blob = manifest.stamp + pack_rows(chunk)
+            blobs[manifest.blob(name, len(layout.spans))] = blob
+            keyed = name not in ROWS and len(chunk)
+            layout.spans.append((chunk["item"][0], chunk["item"][-1]) if keyed else ("", ""))
+            if (size := size + len(blob)) > WRITE_BYTES:
+                yield blobs
+                blobs, size = {}, 0
+    old = dict.fromkeys(before.blobs() if before else ())
+    yield {**blobs, **old, MANIFEST: msgspec.msgpack.encode(manifest)}
+
+
+class Edition:
+    """Reads one edition. Any method raises Missing rather than return another version's rows."""
+
+    def __init__(self, store: Store, board: str, view: str, manifest: Manifest) -> None:
+        self._store, self._board, self._view = store, board, view
+        self.manifest, self.summary = manifest, manifest.summary
+
+    @classmethod
+    def open(cls, store: Store, board: str, view: str) -> Self | None:
+        [blob] = store.blobs(board, view, [MANIFEST])
+        if blob is None:
+            return None
+        return cls(store, board, view, msgspec.msgpack.decode(blob, type=Manifest))
+
+    def length(self, frame: str) -> int:
+        return self.manifest.frames[frame].length
+
+    def whole(self, frame: str) -> pl.DataFrame:
+        return self._chunks(frame, range(len(self.manifest.frames[frame].spans)))
+
+    def at(self, frame: str, positions: Sequence[int]) -> pl.DataFrame:
+        """The rows at these positions, which ascend."""
+        size = ROWS[frame]
+        chunks = list(dict.fromkeys(position // size for position in positions))
+        start = {chunk: k * size for k, chunk in enumerate(chunks)}
+        rows = pl.Series([start[each // size] + each % size for each in positions], dtype=pl.Int64)
+        return self._chunks(frame, chunks)[rows]
+
+    def of(self, frame: str, items: Sequence[str]) -> pl.DataFrame:
+        """The rows of these items."""
+        spans = enumerate(self.manifest.frames[frame].spans)
+        chunks = [k for k, (first, last) in spans if any(first <= item <= last for item in items)]
+        return self._chunks(frame, chunks).filter(pl.col("item").is_in(items))
+
+    def search(self, text: str) -> pl.Series:
+        """The positions in the table of the items whose names hold this text."""
+        kept = _names(self._board, self._view, self.manifest.stamp)
+        if not kept:
+            kept.append(self.whole("names").sort("position")["item"].str.to_lowercase())
+        return kept[0].str.contains(text.lower(), literal=True).arg_true()
+
+    def _chunks(self, frame: str, numbers: Iterable[int]) -> pl.DataFrame:
+        names = [self.manifest.blob(frame, number) for number in list(numbers) or [0]]
+        chunks, stamp = [], self.manifest.stamp
+        for blob in self._store.blobs(self._board, self._view, names):
+            if blob is None or not blob.startswith(stamp):
+                raise Missing
+            chunks.append(unpack_rows(blob[len(stamp) :]))
+        return pl.concat(chunks)
+
+
+@lru_cache(maxsize=8)
+def _names(board: str, view: str, stamp: bytes) -> list[pl.Series]:
+    """Room for an edition's names: a search needs all of them, so they are fetched only once."""
+    return []

@@ -1,0 +1,60 @@
+"""What each refit publishes for readers: the summary, and the first rows or why there are none."""
+
+from datetime import UTC, datetime
+from typing import Any, Self
+
+import msgspec
+import polars as pl
+
+from duelrank.format import pack, unpack
+from duelrank.options import ViewOptions
+
+HEAD = "head"  # the blob that holds a `Latest`
+CANDIDATES = "candidates"  # the blob that `pairs.suggest` draws from
+
+Document = dict[str, Any]
+
+
+class Latest(msgspec.Struct, frozen=True):
+    summary: Document  # the ranking document, less its items
+    table: bytes | None = None  # its first rows; all of them if it has few
+    leaders: int = 0  # how many of those are the top K and its contenders
+    error: str | None = None
+
+    @classmethod
+    def decode(cls, blob: bytes) -> Self:
+        return msgspec.msgpack.decode(blob, type=cls)
+
+    def encode(self) -> bytes:
+        return msgspec.msgpack.encode(self)
+
+    def rows(self) -> pl.DataFrame:
+        return unpack_rows(self.table) if self.table else pl.DataFrame(schema={"item": pl.String})
+
+
+def pack_rows(rows: pl.DataFrame) -> bytes:
+    return pack({"rows": rows})
+
+
+def unpack_rows(blob: bytes) -> pl.DataFrame:
+    return unpack(blob)["rows"]
+
+
+def iso(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def unfitted(board: str, view: str, options: ViewOptions, note: str) -> Document:
+    """The summary of a view that has no ranking to show."""
+    fit = {"method": options.method, "link": options.link, "prior": None, "converged": False}
+    return {
+        "board": board,
+        "view": view,
+        "version": 0,
+        "published_at": None,
+        "events": 0,
+        "item_count": 0,
+        "top": {"k": options.top, "probability": None, "settled": False, "separation": None},
+        "fit": {**fit, "iterations": 0, "seconds": 0.0, "effects": {}},
+        "notes": [note],
+    }

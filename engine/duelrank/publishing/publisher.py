@@ -1,0 +1,157 @@
+"""Publish one view's rankings: the head at once, and the rest without holding up the next."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from threading import Lock, Thread
+from typing import TYPE_CHECKING
+
+import msgspec
+import polars as pl
+
+from duelrank.options import ViewOptions
+from duelrank.publishing.contents import Contents
+from duelrank.publishing.editions import Blobs, Edition, Missing, writes
+from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, pack_rows, unfitted
+from duelrank.publishing.pace import pace_of
+from duelrank.stores.base import Fenced, Head, Lease, Store, StoreError
+
+if TYPE_CHECKING:
+    from duelrank.ranking import Ranking
+    from duelrank.views import View
+
+log = logging.getLogger(__name__)
+
+FEW_ITEMS = 1_000  # Up to here the whole table goes out with each head,
+FEW_TALLIES = 5_000  # and up to here the rest of the edition too.
+
+
+class Publisher:
+    """Belongs to the board's thread. Calls may raise Fenced and Unavailable."""
+
+    def __init__(self, store: Store, lease: Lease, name: str) -> None:
+        self._store, self._lease, self._name = store, lease, name
+        self._pace = pace_of(lease)
+        self._version: int | None = None
+        self._owed: tuple[Ranking, Document] | None = None  # a head that has no edition yet
+        self._writer: Thread | None = None
+        self._failed: tuple[Ranking, Document] | None = None  # what the writer could not store
+        self._lock = Lock()  # No write of the writer's may follow `close`.
+        self._closed = False
+
+    def warm_start(self) -> tuple[pl.DataFrame, float] | None:
+        """The scores and prior of the last edition, for `View.start_from`."""
+        edition = self._edition()
+        with suppress(Missing):
+            if edition and edition.length("table"):
+                return edition.whole("table")["item", "score"], edition.summary["fit"]["prior"]
+        return None
+
+    def publish(self, ranking: "Ranking", view: "View") -> None:
+        """Call this right after the refit, before the ledger takes anything more."""
+        summary = {**self._next_stamp(), **ranking.summary}
+        few = len(ranking) <= FEW_ITEMS
+        rows = ranking.table if few else ranking.head
+        blobs: Blobs = {HEAD: Latest(summary, pack_rows(rows), len(ranking.head)).encode()}
+        if few:
+            blobs[CANDIDATES] = pack_rows(ranking.candidates)
+        busy = self._writer is not None and self._writer.is_alive()
+        together = few and len(view.ledger) <= FEW_TALLIES and not busy
+        if together:
+            for more in self._writes(summary, Contents(ranking, view, time.time())):
+                blobs |= more
+        document = msgspec.json.encode({**summary, "items": ranking.head.to_dicts()})
+        top = ranking.top().drop_nulls("rank").select("item", "rating").rows()
+        self._store.publish(self._lease, self._name, Head(document, top), blobs)
+        self._failed = None
+        if together:
+            self._owe_nothing()
+        else:
+            self._owed = ranking, summary
+            self.tick(view)
+
+    def publish_error(self, message: str) -> None:
+        """Replace the ranking with the reason why there is none."""
+        summary = self._unfitted(message)
+        document = {**summary, "items": [], "error": {"code": "fit_failed", "message": message}}
+        blobs = {HEAD: Latest(summary, error=message).encode()}
+        self._store.publish(self._lease, self._name, Head(msgspec.json.encode(document), []), blobs)
+
+    def tick(self, view: "View") -> None:
+        """Start on the edition of the last head, if it has none and it is this view's turn."""
+        owed = self._owed or self._failed
+        if owed is None or owed[1]["version"] != self._version or view.changed:
+            return  # With a changed view, the tallies are no longer those of that head.
+        if self._pace.take_turn(self):
+            self._owed = self._failed = None
+            try:
+                contents = Contents(owed[0], view, time.time())
+            except BaseException:
+                self._pace.finish()
+                raise
+            self._writer = Thread(target=self._write, args=(*owed, contents), name="edition")
+            self._writer.start()
+
+    def reset(self) -> None:
+        """Blank what other programs read of the store, since the view may now hide more.
+
+        A `Reader` applies the present options itself, so it can serve the old ranking meanwhile.
+        """
+        document = {**self._unfitted("The view has changed and is being refitted."), "items": []}
+        self._store.publish(self._lease, self._name, Head(msgspec.json.encode(document), []), {})
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        self._owe_nothing()
+
+    def _owe_nothing(self) -> None:
+        self._owed = self._failed = None
+        self._pace.leave(self)
+
+    def _unfitted(self, note: str) -> Document:
+        self._owe_nothing()
+        summary = unfitted(self._lease.board, self._name, ViewOptions(), note)
+        return {**summary, **self._next_stamp()}
+
+    def _next_stamp(self) -> Document:
+        if self._version is None:
+            head = self._store.head(self._lease.board, self._name)
+            self._version = msgspec.json.decode(head)["version"] if head else 0
+        # The clock covers a store that went back in time, and the store a clock that did.
+        now = time.time()
+        self._version = max(self._version + 1, int(now * 1000))
+        board, view = self._lease.board, self._name
+        return {"board": board, "view": view, "version": self._version, "published_at": iso(now)}
+
+    def _edition(self) -> Edition | None:
+        return Edition.open(self._store, self._lease.board, self._name)
+
+    def _writes(self, summary: Document, contents: Contents) -> Iterator[Blobs]:
+        before, past = self._edition(), None
+        with suppress(Missing):
+            past = before.whole("history") if before else None
+        return writes(summary, contents.frames(past), before.manifest if before else None)
+
+    def _write(self, ranking: "Ranking", summary: Document, contents: Contents) -> None:
+        try:
+            if len(ranking) > FEW_ITEMS:
+                self._put({CANDIDATES: pack_rows(ranking.candidates)})
+            for blobs in self._writes(summary, contents):
+                self._put(blobs)
+        except Fenced:
+            pass  # The board has another scheduler, or the view is gone.
+        except Exception as error:
+            self._failed = ranking, summary
+            fields = {"board": self._lease.board, "view": self._name, "cause": str(error)}
+            unexpected = not isinstance(error, StoreError)
+            log.warning("could not publish the full table", extra=fields, exc_info=unexpected)
+        finally:
+            self._pace.finish()
+
+    def _put(self, blobs: Blobs) -> None:
+        with self._lock:
+            if self._closed:
+                raise Fenced("the publisher is closed")
+            self._store.publish(self._lease, self._name, None, blobs)
