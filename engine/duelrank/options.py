@@ -1,4 +1,4 @@
-"""View options and board settings, declared once for Python, the CLI, the settings file and HTTP."""
+"""View options and board settings, declared once for every interface."""
 
 import re
 from collections.abc import Mapping

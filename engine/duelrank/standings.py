@@ -121,7 +121,7 @@ class Standings:
 
     @cached_property
     def _group_order(self) -> Ints:
-        """Labels by size, then by games, then by first name, which the order of events cannot move."""
+        """Labels by size, games and first name, none of which the order of events can move."""
         columns = {"label": self.groups.label, "games": self.record[:, GAMES], "name": self.names}
         groups = (
             pl.DataFrame(columns)

@@ -4,14 +4,16 @@ import math
 
 import numpy as np
 
-from duelrank.compiled import Floats
+from duelrank.compiled import Floats, Ints, kernel
 from duelrank.fit.balance import Balance
 from duelrank.fit.graph import Graph
 from duelrank.fit.laplacian import dot
 from duelrank.fit.newton import Newton
 
 BELIEF = 2.0  # as if this many more items had shown a spread of 1, which steadies tiny boards
-AGREEMENT = 0.9  # the correlation with a weak-prior fit below which the evidence is not trusted
+AGREEMENT = 0.955  # the correlation with a weak-prior fit below which the evidence is not trusted
+STRAIN = 0.25  # a step's Rayleigh quotient: near 1 for noise, near 0 where opponents move together
+FEWEST_GAMES = 8  # an item, on average; with fewer, a weak-prior fit is mostly noise
 
 
 def paper_prior(graph: Graph) -> float:
@@ -37,14 +39,12 @@ def fit_with_auto_prior(newton: Newton, tolerance: float) -> bool:
         balance.prior = _evidence_prior(balance)
 
     newton.solve(0.05, retune=retune)
-    evidence, weak = balance.prior, 1 / graph.groups.active.sum()
-    if evidence > weak:
+    items = graph.groups.active.sum()
+    evidence, weak = balance.prior, 1 / items
+    if evidence > weak and 2 * graph.weight >= FEWEST_GAMES * items:
         balance.prior = weak
         step = newton.direction(newton.forces()[0], 0.01)[: graph.n]
-        if (
-            _correlation(balance.scores, balance.scores + step, balance.data_stiffness())
-            < AGREEMENT
-        ):
+        if _ridge_hides_order(balance, step):
             balance.draws = True
             balance.scores += step
             balance.evaluate()
@@ -54,18 +54,23 @@ def fit_with_auto_prior(newton: Newton, tolerance: float) -> bool:
 
 
 def _evidence_prior(balance: Balance) -> float:
-    """Solve MacKay's λ = (n - λ·tr H⁻¹) / ‖θ‖², taking H as diagonal so that no refit is needed."""
-    force, stiffness = balance.on_items()
+    """Solve MacKay's λ = (n - λ·tr H⁻¹) / ‖θ‖², item by item so that no refit is needed."""
+    system, prior = balance.system(), balance.prior
     precision = balance.data_stiffness()
-    pull = (force + stiffness * balance.scores) ** 2  # θ(λ)² = pull / (precision + λ)²
-    free = precision * (1 - 1 / balance.graph.groups.own_size)  # A group's mean is not estimated.
-    prior = balance.prior
+    # θ(λ)² = pull / (precision + λ)²
+    pull = (balance.on_items()[0] + system.diagonal * balance.scores) ** 2
+    # Uncertain opponents make results worth less, and a group's mean is not estimated at all.
+    lost = np.zeros(len(pull))
+    _opponents_doubt(system.a, system.b, system.at_a, 1 / system.diagonal, lost)
+    free = np.maximum(precision - np.maximum(lost, precision / balance.graph.groups.own_size), 0)
     for _ in range(30):
         inverse = 1 / (precision + prior)
-        share, square = free * inverse, pull * inverse**2
+        share = free / (free + prior)
+        # The posterior leans outwards from its mode, because curvature falls away from the field.
+        square = pull * inverse**2 * (1 + precision * inverse**2 / (2 + 1 / prior))
         count, norm = share.sum() + BELIEF, square.sum() + BELIEF
         # Newton's method on log λ, held back where the evidence is flat.
-        slope = 1 + prior * (dot(share, inverse) / count - 2 * dot(square, inverse) / norm)
+        slope = 1 + dot(share, 1 - share) / count - 2 * prior * dot(square, inverse) / norm
         change = min(max(math.log(count / norm / prior) / max(slope, 0.1), -1), 1)
         prior *= math.exp(change)
         if abs(change) < 0.02:
@@ -73,8 +78,25 @@ def _evidence_prior(balance: Balance) -> float:
     return prior
 
 
-def _correlation(left: Floats, right: Floats, weight: Floats) -> float:
-    covariance = np.cov(left, right, aweights=weight + 1e-300, ddof=0)
-    if covariance[0, 0] < 1e-12:
-        return 1.0  # All scores are equal, under any prior.
-    return float(covariance[0, 1] / math.sqrt(covariance[0, 0] * covariance[1, 1]))
+@kernel
+def _opponents_doubt(a: Ints, b: Ints, stiffness: Floats, variance: Floats, lost: Floats) -> None:
+    for e in range(len(a)):
+        i, j = np.uint32(a[e]), np.uint32(b[e])
+        lost[i] += stiffness[e] ** 2 * variance[j]
+        lost[j] += stiffness[e] ** 2 * variance[i]
+
+
+def _ridge_hides_order(balance: Balance, step: Floats) -> bool:
+    """Whether `step`, which lifting the ridge brings, moves whole regions and so reorders items.
+
+    Noise moves opponents apart, and strains their edges. It also moves the little-known most.
+    """
+    system, weight = balance.system(), balance.data_stiffness() ** 2 + 1e-300
+    if np.abs(step).max() < 1e-6 or dot(step, system(step)) >= STRAIN * dot(step, system.diagonal * step):
+        return False
+    before, after = (
+        scores - np.average(scores, weights=weight)
+        for scores in (balance.scores, balance.scores + step)
+    )
+    spreads = dot(before, weight * before) * dot(after, weight * after)
+    return bool(dot(before, weight * after) < AGREEMENT * np.sqrt(spreads))

@@ -31,14 +31,10 @@ def notes_on(
         usable = {name for k, name in enumerate(selection.features) if estimate.features[k]}
         wanted = selection.present_features if options.features is None else options.features
         for name in (name for name in wanted if name not in usable):
-            reason = (
-                "it is always zero, or collinear with the items or other features"
-                if options.method == "mle"
-                else f"method {options.method} takes no features"
-            )
-            notes.append(
-                f"The feature {name!r} is {'dropped' if options.method == 'mle' else 'unused'}: {reason}."
-            )
+            fate = "dropped: it is always zero, or collinear with the items or other features"
+            if options.method != "mle":
+                fate = f"unused: method {options.method} takes no features"
+            notes.append(f"The feature {name!r} is {fate}.")
     if ledger.unmatched:
         notes.append(f"{ledger.unmatched:,.10g} retractions match no event so far, and do nothing.")
     if ledger.overflow:
