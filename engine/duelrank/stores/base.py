@@ -2,13 +2,21 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from threading import Event
+from typing import Literal, Self
 
 import msgspec
+from msgspec.structs import replace
 
+from duelrank import limits
 from duelrank.errors import Error, OptionError, quote
 from duelrank.options import BoardSettings, ViewOptions
+from duelrank.stores.log import Delta, Manifest, Status, random_id
+
+DEAD_LETTERS = 10_000  # kept for each board
+DEAD_LETTER_CHARACTERS = 2_000  # kept of a payload
+LOG_BYTES = 256 << 20  # by which a log may outgrow twice its snapshot
 
 
 class StoreError(Error):
@@ -31,6 +39,25 @@ class NotFound(StoreError):
     """There is no such board or view."""
 
 
+Refusal = Literal["absent", "backlog", "crowded", "exists", "lease", "moved", "reborn", "stale"]
+
+_REFUSALS: dict[Refusal, tuple[type[StoreError], str]] = {
+    "absent": (NotFound, "there is no board {}"),
+    "backlog": (Backlog, "the log of board {} is full until a scheduler compacts it; run one"),
+    "crowded": (StoreError, "board {} is past the limit of {boards:,} boards; delete one first"),
+    "exists": (StoreError, "board {} exists; choose another name, or pass --overwrite"),
+    "lease": (Fenced, "this scheduler no longer holds board {}"),
+    "moved": (Fenced, "another process has moved a source's position on board {}"),
+    "reborn": (Fenced, "board {} was deleted and created again"),
+    "stale": (Fenced, "the snapshot no longer matches the log of board {}"),
+}
+
+
+def refusal(reason: Refusal, board: str) -> StoreError:
+    kind, message = _REFUSALS[reason]
+    return kind(message.format(quote(board), boards=limits.BOARDS))
+
+
 def check_name(name: str, kind: str) -> str:
     """Board and view names go into keys, paths and metric labels, so they are plain."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
@@ -44,6 +71,10 @@ def check_name(name: str, kind: str) -> str:
 class BoardConfig(msgspec.Struct, frozen=True):
     settings: BoardSettings
     views: dict[str, ViewOptions]  # always holds "default"
+    id: str = ""  # random, so that a board is not taken for an earlier one of its name
+
+
+decode_config = msgspec.json.Decoder(BoardConfig).decode
 
 
 class DeadLetter(msgspec.Struct, frozen=True):
@@ -64,10 +95,37 @@ class Move(msgspec.Struct, frozen=True):
 class Commit(msgspec.Struct, frozen=True):
     """One atomic write. Repeating it with the same `id` never applies it twice."""
 
-    id: str  # random; it becomes the delta's id
+    id: str  # random
     delta: bytes | None  # `format.pack_tallies`; None if only positions or dead letters change
     moves: Mapping[str, Move] = {}
     dead_letters: Sequence[DeadLetter] = ()
+    board_id: str | None = None  # if given, any other `BoardConfig.id` is Fenced
+
+    @property
+    def remembered_for(self) -> int:
+        """The seconds for which a repeat is recognized. After that, a position still fences it."""
+        return 60 if any(move.new != move.expected for move in self.moves.values()) else 600
+
+
+def pack_letters(letters: Sequence[DeadLetter]) -> list[bytes]:
+    """As many of the newest as a board keeps."""
+    return [
+        msgspec.json.encode(replace(letter, payload=letter.payload[:DEAD_LETTER_CHARACTERS]))
+        for letter in letters[-DEAD_LETTERS:]
+    ]
+
+
+def unpack_letters(packed: Sequence[bytes], total: int) -> tuple[list[DeadLetter], int]:
+    return [msgspec.json.decode(each, type=DeadLetter) for each in packed], total - len(packed)
+
+
+class Checkpoint(msgspec.Struct, frozen=True):
+    """All that a board holds besides its tallies."""
+
+    config: BoardConfig
+    positions: dict[str, str]
+    dead_letters: list[DeadLetter]
+    overflowed: int
 
 
 class Lease(msgspec.Struct, frozen=True):
@@ -87,30 +145,66 @@ class Head(msgspec.Struct, frozen=True):
 class Store(ABC):
     """Boards, their logs and what is published of them. Safe to share between threads."""
 
+    log_limit = LOG_BYTES
+
     # Boards and views
 
     @abstractmethod
     def boards(self) -> list[str]: ...
 
-    @abstractmethod
     def create(self, board: str, settings: BoardSettings) -> BoardConfig:
         """Create the board and its default view unless it exists; return what is stored."""
+        config = BoardConfig(settings, {"default": ViewOptions()}, random_id())
+        self._create(check_name(board, "board"), config)
+        return self.config(board)
 
-    @abstractmethod
     def config(self, board: str) -> BoardConfig:
         """Raises NotFound."""
+        return decode_config(self._config(board))
+
+    def put_settings(self, board: str, settings: BoardSettings) -> None:
+        self._edit(board, lambda config: replace(config, settings=settings))
+
+    def put_view(self, board: str, view: str, options: ViewOptions) -> None:
+        """Raises OptionError for a view that the board cannot serve."""
+
+        def put(config: BoardConfig) -> BoardConfig:
+            config.settings.admit(options)
+            views = {**config.views, check_name(view, "view"): options}
+            if len(views) > limits.VIEWS:
+                raise OptionError(f"a board has at most {limits.VIEWS} views; delete one first")
+            return replace(config, views=views)
+
+        self._edit(board, put)
+
+    def delete_view(self, board: str, view: str) -> None:
+        def delete(config: BoardConfig) -> BoardConfig:
+            if view == "default":
+                raise OptionError("every board has the view default; change its options instead")
+            if config.views.pop(view, None) is None:
+                raise NotFound(f"board {quote(board)} has no view {quote(view)}")
+            return config
+
+        self._edit(board, delete)
 
     @abstractmethod
-    def put_settings(self, board: str, settings: BoardSettings) -> None: ...
+    def delete(self, board: str) -> None:
+        """Raises NotFound."""
+
+    def _edit(self, board: str, change: Callable[[BoardConfig], BoardConfig]) -> None:
+        while True:
+            old = self._config(board)
+            if self._swap_config(board, old, msgspec.json.encode(change(decode_config(old)))):
+                return
 
     @abstractmethod
-    def put_view(self, board: str, view: str, options: ViewOptions) -> None: ...
+    def _create(self, board: str, config: BoardConfig) -> None: ...
 
     @abstractmethod
-    def delete_view(self, board: str, view: str) -> None: ...
+    def _config(self, board: str) -> bytes: ...
 
     @abstractmethod
-    def delete(self, board: str) -> None: ...
+    def _swap_config(self, board: str, old: bytes, new: bytes) -> bool: ...
 
     # Ingest
 
@@ -121,13 +215,75 @@ class Store(ABC):
     def commit(self, board: str, commit: Commit) -> None:
         """Check the positions, then store everything. Raises Fenced, Backlog and NotFound."""
 
-    @abstractmethod
     def dead_letters(self, board: str) -> tuple[list[DeadLetter], int]:
         """The newest dead letters, oldest first, and how many more overflowed."""
+        _, checkpoint = self.checkpoint(board)
+        return checkpoint.dead_letters, checkpoint.overflowed
 
     @abstractmethod
     def check_durable(self) -> None:
         """Raise StoreError if a restart would lose writes that cannot be replayed."""
+
+    # Reading a board's content
+
+    @abstractmethod
+    def status(self, board: str) -> Status: ...
+
+    @abstractmethod
+    def deltas(self, board: str, first: int, last: int) -> list[Delta]:
+        """Those with these numbers, inclusive. Any that were trimmed are silently missing."""
+
+    @abstractmethod
+    def chunk(self, board: str, generation: str, index: int) -> bytes | None: ...
+
+    @abstractmethod
+    def changes(self, stop: Event) -> Iterator[str]:
+        """Yield every board's name, then each again when it gets a delta, options or a lease."""
+
+    # Leases. One lasts while its holder's heartbeat does, so one write renews any number.
+
+    @abstractmethod
+    def heartbeat(self, scheduler: str, seconds: float) -> list[str]:
+        """Count this scheduler as alive for so long; return all that are, sorted."""
+
+    @abstractmethod
+    def acquire(self, board: str, scheduler: str, alive: Collection[str]) -> Lease | None:
+        """Take a board with a new token, unless another scheduler in `alive` holds it."""
+
+    @abstractmethod
+    def release(self, lease: Lease) -> None:
+        """Does nothing if the lease is already lost."""
+
+    # Compaction, in this order. Each step raises Fenced.
+
+    @abstractmethod
+    def put_chunk(self, lease: Lease, generation: str, index: int, data: memoryview) -> None: ...
+
+    @abstractmethod
+    def switch(self, lease: Lease, manifest: Manifest) -> None:
+        """Put a snapshot in force, if all its chunks are stored and its mark is in the log."""
+
+    @abstractmethod
+    def trim(self, lease: Lease) -> None:
+        """Delete the deltas that the snapshot in force holds."""
+
+    @abstractmethod
+    def sweep(self, lease: Lease) -> None:
+        """Delete the chunks of all other generations."""
+
+    def full(self) -> bool:
+        """Whether commits are refused for want of room that compaction could make."""
+        return False
+
+    # Backups
+
+    @abstractmethod
+    def checkpoint(self, board: str) -> tuple[Status, Checkpoint]:
+        """Both as of one moment."""
+
+    @abstractmethod
+    def install(self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool) -> None:
+        """Make a whole board appear at once, with the id in the checkpoint's config."""
 
     # Publishing. Here a view's name may also be a part's, VIEW:VALUE, whose value is any text.
 
@@ -157,7 +313,10 @@ class Store(ABC):
 
     @abstractmethod
     def updates(self, board: str, stop: Event) -> Iterator[str]:
-        """Yield a view's name soon after it gets a new head, in any process, until `stop`."""
+        """Yield a view's name soon after it gets a new head, in any process, until `stop`.
+
+        It starts with every view that has a head, so that none is missed while it subscribes.
+        """
 
     # Lifetime
 
@@ -166,3 +325,9 @@ class Store(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
