@@ -1,0 +1,122 @@
+// The table of a ranking. Each item keeps its row, which glides to its new place.
+
+import { link } from "../address.js";
+import { animate, h, named, redraw, setText, setVars } from "../dom.js";
+import * as format from "../format.js";
+
+const GLIDE = 550; // ms, and less than the time between two paints
+const PROVISIONAL = "Too few results of its own to say much";
+
+function makeRow(item, linked) {
+  const label = linked ? h("a", { href: link({ item }) }, named(item)) : named(item);
+  const [rank, tag, rating, margin, range, chance, record] = [
+    h("td.rank"),
+    h("span.tag"),
+    h("strong"),
+    h("small.certainty"),
+    h("td.range.certainty"),
+    h("span"),
+    h("td.record"),
+  ];
+  const element = h(
+    "tr.row",
+    {},
+    rank,
+    h("th.item", { scope: "row", title: item }, h("div", {}, h("span.name", {}, label), tag)),
+    h("td.rating", {}, rating, margin),
+    h("td.interval", {}, h("div.plot", {}, h("i.bar.certainty"), h("i.dot"))),
+    range,
+    h("td.chance.certainty", {}, h("div", {}, h("i.meter"), chance)),
+    record,
+  );
+
+  function update(row, k, scale) {
+    const ranked = row.rank != null;
+    element.classList.toggle("top", ranked && row.rank <= k);
+    element.classList.toggle("provisional", row.provisional);
+    element.classList.toggle("unranked", !ranked);
+    setText(rank, ranked ? format.count(row.rank) : "–");
+    setText(tag, !ranked ? `group ${row.group}` : row.provisional ? "provisional" : "");
+    tag.title = ranked ? PROVISIONAL : "No chain of comparisons joins it to the ranked items";
+    setText(rating, format.rating(row.rating));
+    setText(margin, row.se == null ? "" : format.margin(row));
+    setText(range, format.rankRange(row));
+    setText(chance, format.percent(row.p_top));
+    setText(record, format.record(row));
+    const [low, high] = interval(row).map(scale.at);
+    setVars(element, { low, high, at: scale.at(row.rating), chance: row.p_top ?? 0 });
+  }
+  return { element, update };
+}
+
+const interval = (row) => [row.rating_low ?? row.rating, row.rating_high ?? row.rating];
+
+/** Keep the axis while it still fits, so that bars move only when ratings do. */
+function steady(scale, rows) {
+  // Other groups' ratings are on scales of their own, and are not drawn.
+  const values = rows.filter((row) => row.rank != null).flatMap(interval);
+  if (!values.length) return scale ?? format.axis([1000]);
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const fits = scale && scale.low <= low && high <= scale.high;
+  return fits && high - low > (scale.high - scale.low) * 0.6 ? scale : format.axis(values, 6);
+}
+
+/** Put `elements` in order inside `body`, and animate those that moved or are new. */
+function arrange(body, elements) {
+  const before = new Map([...body.children].map((element) => [element, element.offsetTop]));
+  const [focused, kept] = [document.activeElement, new Set(elements)];
+  for (const element of before.keys()) if (!kept.has(element)) element.remove();
+  elements.forEach((element, place) => {
+    if (body.children[place] !== element) body.insertBefore(element, body.children[place] ?? null);
+  });
+  if (body.contains(focused)) focused.focus({ preventScroll: true });
+  if (!before.size) return;
+  const shifts = elements.map((element) => before.get(element) - element.offsetTop);
+  elements.forEach((element, place) => {
+    if (!before.has(element)) animate(element, { opacity: [0, 1] }, GLIDE);
+    else if (shifts[place]) animate(element, { translate: [`0 ${shifts[place]}px`, "0 0"] }, GLIDE);
+  });
+}
+
+export function standings({ linked = true } = {}) {
+  const column = (name, text, title) => h(`th.${name}`, { scope: "col", title }, text);
+  const ticks = h("div.ticks", { "aria-hidden": "true" });
+  const chance = column("chance.certainty", "", "The probability of truly being in the top");
+  const cutLabel = h("span");
+  const cut = h("tr.cut", { "aria-hidden": "true" }, h("td", {}, cutLabel));
+  const body = h("tbody");
+  const head = h(
+    "tr",
+    {},
+    column("rank", "#"),
+    column("item", "Item"),
+    column("rating", "Rating"),
+    column("interval", [h("span.unseen", {}, "95% interval"), ticks], "The rating and its 95% interval"),
+    column("range.certainty", "Rank range", "The true rank is in this range with 95% confidence"),
+    chance,
+    column("record", "W – L – T", "Wins, losses and ties"),
+  );
+  const element = h("table.standings", { "aria-label": "Ranking" }, h("thead", {}, head), body);
+  let rows = new Map();
+  let scale = null;
+
+  function update(items, k) {
+    const previous = scale;
+    scale = steady(scale, items);
+    if (scale !== previous) {
+      const tick = (value) => h("span", { vars: { at: scale.at(value) } }, format.rating(value));
+      redraw(ticks, scale.ticks.map(tick));
+      setVars(element, { steps: scale.ticks.length - 1 });
+    }
+    element.classList.toggle("bare", items.length > 0 && items[0].se === undefined);
+    setText(chance, `In top ${k}`);
+    setText(cutLabel, `top ${k}`);
+    rows = new Map(items.map(({ item }) => [item, rows.get(item) ?? makeRow(item, linked)]));
+    for (const row of items) rows.get(row.item).update(row, k, scale);
+    const elements = [...rows.values()].map((row) => row.element);
+    const inside = elements.filter((row) => row.classList.contains("top")).length;
+    if (inside && inside < elements.length) elements.splice(inside, 0, cut);
+    arrange(body, elements);
+  }
+  return { element, update };
+}

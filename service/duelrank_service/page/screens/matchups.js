@@ -1,0 +1,95 @@
+// A heat map of how likely each leader is to beat each other one.
+
+import { link } from "../address.js";
+import { h, named, redraw, setText, setVars } from "../dom.js";
+import { percent, record } from "../format.js";
+import { notice } from "../parts/notice.js";
+
+const LEADERS = 12;
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const HINT = "Point at a cell, or move through them with the arrow keys, to see the record.";
+
+/** `grid[row][column]` is the row item's cell against the column item, if the two compare. */
+function toGrid({ items, cells }) {
+  const grid = items.map(() => items.map(() => null));
+  for (const { a, b, probability, wins, losses, ties } of cells) {
+    if (probability == null) continue;
+    const [i, j] = [items.indexOf(a), items.indexOf(b)];
+    grid[i][j] = { a, b, probability, wins, losses, ties };
+    grid[j][i] = { a: b, b: a, probability: 1 - probability, wins: losses, losses: wins, ties };
+  }
+  return grid;
+}
+
+const met = ({ wins, losses, ties }) => wins + losses + ties > 0;
+
+function describe(cell) {
+  if (!cell) return [HINT];
+  const history = met(cell) ? `Their record is ${record(cell)} (W – L – T).` : "They have not met.";
+  const chance = ` with probability ${percent(cell.probability)}. ${history}`;
+  return [h("strong", {}, named(cell.a)), " beats ", h("strong", {}, named(cell.b)), chance];
+}
+
+export function matchupsScreen({ feed, signal }) {
+  const readout = h("p.readout", {}, HINT);
+  const table = h("table.heat", { role: "grid", "aria-label": "Win probabilities", onkeydown: move });
+  const key = h("p.key.hint", {}, h("span", {}, "loses", h("i.ramp"), "wins"), h("span", {}, h("i.unmet"), "not met"));
+  const card = h(
+    "section.card.stack",
+    {},
+    h("div.card-head", {}, h("h2", {}, "The chance that the row beats the column"), key),
+    h("div.scroller", {}, table),
+    readout,
+  );
+  const screen = h("div");
+  let [grid, boxes, rowNames, columnNames] = [[], [], [], []];
+  let chosen = [0, 0];
+
+  function choose(i, j) {
+    boxes[chosen[0]]?.[chosen[1]]?.setAttribute("tabindex", -1);
+    chosen = [i, j];
+    boxes[i][j].tabIndex = 0;
+    redraw(readout, describe(grid[i][j]));
+  }
+
+  function move(event) {
+    const [down, right] = ARROWS[event.key] ?? [];
+    if (down === undefined || event.altKey) return;
+    event.preventDefault();
+    boxes[chosen[0] + down]?.[chosen[1] + right]?.focus();
+  }
+
+  // Cells are kept between answers, so that colours fade and the focus stays.
+  function layOut(items) {
+    const box = (i, j) => h("td", { tabindex: -1, onfocus: () => choose(i, j), onpointerenter: () => choose(i, j) });
+    boxes = items.map((_, i) => items.map((_, j) => box(i, j)));
+    rowNames = items.map(() => h("th", { scope: "row" }));
+    columnNames = items.map(() => h("th", { scope: "col" }));
+    const rows = boxes.map((row, i) => h("tr", {}, rowNames[i], row));
+    redraw(table, h("thead", {}, h("tr", {}, h("td"), columnNames)), h("tbody", {}, rows));
+    chosen = [0, 0];
+  }
+
+  function draw(answer) {
+    const { items } = answer;
+    if (items.length < 2) return fail({ message: "The map appears with the first comparison." });
+    if (items.length !== boxes.length) layOut(items);
+    grid = toGrid(answer);
+    items.forEach((item, i) => {
+      redraw(rowNames[i], h("a", { href: link({ item }), title: item }, named(item)));
+      redraw(columnNames[i], h("span", { title: item }, named(item)));
+      grid[i].forEach((cell, j) => {
+        const edge = cell ? 2 * cell.probability - 1 : 0;
+        boxes[i][j].className = cell ? `${edge < 0 ? "behind" : "ahead"} ${met(cell) ? "" : "unmet"}` : "blank";
+        setVars(boxes[i][j], { edge: Math.abs(edge) ** 0.7 });
+        setText(boxes[i][j], cell ? percent(cell.probability).slice(0, -1) : "");
+      });
+    });
+    choose(...chosen);
+    if (!card.isConnected) redraw(screen, card);
+  }
+
+  const fail = ({ message }) => redraw(screen, notice("No matchups to show", message));
+  feed.poll(["matchups"], { count: LEADERS }, signal, draw, fail);
+  return screen;
+}
