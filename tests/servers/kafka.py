@@ -1,1 +1,156 @@
-"""Fixtures for a real kafka."""
+"""A real Apache Kafka: one node in KRaft mode, on loopback."""
+
+import os
+import socket
+import subprocess
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.errors import KafkaError
+
+from tests.servers import support
+
+JARS = Path(__file__).parent / "target" / "dependency"
+HOW = "install Java 17 and Maven, then run `make kafka`"
+
+
+class Kafka:
+    """A broker that keeps its port and its data across restarts.
+
+    `listeners` names security protocols to serve beside PLAINTEXT, each on its own port in
+    `addresses`; `properties` adds to the broker's settings.
+    """
+
+    def __init__(self, folder, listeners=(), properties=None):
+        self._java = support.program("java", HOW)
+        if not any(JARS.glob("kafka_*.jar")):
+            support.missing("Apache Kafka", HOW)
+        self._folder = Path(folder)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._process = None
+        self.addresses = {
+            name: f"127.0.0.1:{support.free_port()}"
+            for name in ("PLAINTEXT", "CONTROLLER", *listeners)
+        }
+        self.address = self.addresses["PLAINTEXT"]
+        settings = self._settings() | (properties or {})
+        self._file = self._folder / "server.properties"
+        self._file.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+        formatting = ["format", "--cluster-id", "duelrankTestClusterIdA", "--config", self._file]
+        assert self._run("kafka.tools.StorageTool", *formatting).wait() == 0, self._log()
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        self._process = self._run("kafka.Kafka", self._file)
+        support.wait_until(self._listening, 180)
+        self.admin().close()
+
+    def kill(self):
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+    def restart(self):
+        self.kill()
+        self.start()
+
+    def admin(self):
+        return KafkaAdminClient(bootstrap_servers=self.address, reconnect_backoff_max_ms=200)
+
+    def producer(self, **options):
+        return KafkaProducer(
+            bootstrap_servers=self.address, reconnect_backoff_max_ms=200, **options
+        )
+
+    def create_topic(self, partitions=1, name=None, **configs):
+        name = name or f"events-{uuid.uuid4().hex[:8]}"
+        topic = {"num_partitions": partitions, "replication_factor": 1, "configs": configs}
+        with self.admin() as admin:
+            admin.create_topics({name: topic}, wait_for_metadata=True)
+            support.wait_until(lambda: _leads(admin, name, partitions))
+        return name
+
+    def send(self, topic, messages, partition=None, **options):
+        """Write the messages, in turn to each partition unless one is given."""
+        with closing(self.producer(linger_ms=20, batch_size=1 << 18, **options)) as producer:
+            targets = sorted(producer.partitions_for(topic)) if partition is None else [partition]
+            sent = [
+                producer.send(topic, message, key=b"", partition=targets[n % len(targets)])
+                for n, message in enumerate(messages)
+            ]
+            producer.flush()
+            for future in sent:
+                future.get()
+
+    def _settings(self):
+        listeners = {name: f"{name}://{address}" for name, address in self.addresses.items()}
+        public = [listener for name, listener in listeners.items() if name != "CONTROLLER"]
+        return {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": ",".join(listeners.values()),
+            "advertised.listeners": ",".join(public),
+            "listener.security.protocol.map": ",".join(
+                f"{name}:{name.replace('CONTROLLER', 'PLAINTEXT')}" for name in listeners
+            ),
+            "log.dirs": self._folder / "data",
+            "log.cleaner.dedupe.buffer.size": 4 << 20,
+            "offsets.topic.num.partitions": 1,
+            "offsets.topic.replication.factor": 1,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "group.initial.rebalance.delay.ms": 0,
+            "group.min.session.timeout.ms": 1000,
+            # After kill -9 the node cannot register again until its old session is over.
+            "broker.session.timeout.ms": 3000,
+            "broker.heartbeat.interval.ms": 500,
+        }
+
+    def _run(self, *arguments):
+        small = ["-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+        command = [self._java, *small, "-cp", f"{JARS}{os.sep}*", *arguments]
+        with (self._folder / "broker.log").open("ab") as log:
+            return subprocess.Popen(command, stdout=log, stderr=log, cwd=self._folder)
+
+    def _listening(self):
+        assert self._process.poll() is None, self._log()
+        host, port = self.address.split(":")
+        with socket.socket() as probe:
+            return probe.connect_ex((host, int(port))) == 0
+
+    def _log(self):
+        return (self._folder / "broker.log").read_text()[-3000:]
+
+
+def _leads(admin, topic, partitions):
+    """The metadata names a leader a moment before the broker accepts writes."""
+    try:
+        return admin.list_partition_offsets(
+            {TopicPartition(topic, number): OffsetSpec.LATEST for number in range(partitions)}
+        )
+    except KafkaError:
+        return False
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """A broker shared by many tests, each with its own topics. Leave it running."""
+    with Kafka(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker

@@ -76,7 +76,7 @@ class KafkaSettings(Declared, frozen=True, kw_only=True):
     def __repr__(self) -> str:
         return f"KafkaSettings(brokers={self.brokers!r}, topic={self.topic!r}, ...)"
 
-    def __rich_repr__(self) -> list[tuple[str, object]]:  # type: ignore[override]
+    def __rich_repr__(self) -> list[tuple[str, object]]:
         return [("brokers", self.brokers), ("topic", self.topic)]
 
     @property

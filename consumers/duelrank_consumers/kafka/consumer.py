@@ -1,0 +1,80 @@
+"""Keep a board fed from a topic: connect, reconnect, and say clearly when it cannot go on."""
+
+import logging
+import time
+from contextlib import closing
+from threading import Event
+
+from kafka import errors
+
+from duelrank.stores.base import Store, check_name
+from duelrank_consumers.kafka.clients import SourceError
+from duelrank_consumers.kafka.feed import Feed
+from duelrank_consumers.kafka.member import Member
+from duelrank_consumers.kafka.settings import KafkaSettings
+from duelrank_consumers.kafka.topic import Topic
+
+RETRY_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+def consume(store: Store, board: str, settings: KafkaSettings, stop: Event) -> None:
+    """Count the topic's events into the board, which is created if it is absent.
+
+    Blocks until `stop` is set, and commits what it has read before it returns. It outwaits
+    a store that is down or full, and brokers that were reached once. Raises duelrank.Error.
+    """
+    feed = Feed(store, check_name(board, "board"), settings.accept_gap, stop)
+    group = settings.group or f"duelrank-{board}"  # Two boards in one group would split a topic.
+    deadline = time.monotonic() + settings.connect_timeout
+    reached = False
+    while not stop.is_set():
+        try:
+            with closing(Topic(settings)) as topic:
+                topic.describe()
+                member, reached = Member(settings, group), True
+                log.info("consuming", extra={"board": board, "topic": topic.name, "group": group})
+                try:
+                    feed.run(topic, member)
+                finally:
+                    deadline = time.monotonic() + settings.connect_timeout
+        except errors.KafkaError as error:
+            if stop.is_set():
+                return
+            passing = isinstance(error, errors.RetriableError | errors.UnknownBrokerIdError)
+            outage = reached and not isinstance(error, errors.UnknownTopicOrPartitionError)
+            if not passing or (time.monotonic() >= deadline and not outage):
+                raise SourceError(_explain(error, settings, group)) from None
+            log.warning("retrying: %s", _explain(error, settings, group), extra={"board": board})
+            stop.wait(RETRY_SECONDS)
+
+
+def _explain(error: Exception, settings: KafkaSettings, group: str) -> str:
+    topic, brokers = settings.topic, ",".join(settings.addresses)
+    match error:
+        case errors.UnknownTopicOrPartitionError():
+            return f"topic {topic} does not exist at {brokers}; create it, or check its name"
+        case errors.SaslAuthenticationFailedError() | errors.UnsupportedSaslMechanismError():
+            return (
+                f"Kafka at {brokers} refused to sign us in by {settings.sasl_mechanism}; "
+                "check sasl_mechanism, sasl_username and sasl_password"
+            )
+        case errors.AuthorizationError():
+            return f"Kafka denied access; allow this user to read topic {topic} and group {group}"
+        case errors.InvalidSessionTimeoutError():
+            return "the brokers refuse this session_timeout; by default they need 6 s or more"
+        case errors.InconsistentGroupProtocolError():
+            return f"another program uses group {group}; choose a group for this board alone"
+        case errors.LogTruncationError():
+            return (
+                f"the brokers lost messages of topic {topic} that were already counted, so any "
+                f"that took their offsets were not ({error}); start again to go on without them"
+            )
+        case errors.RetriableError() | errors.UnknownBrokerIdError():
+            return (
+                f"cannot reach Kafka at {brokers} {'over' if settings.encrypted else 'without'} "
+                "TLS; check the address, the brokers' advertised listeners, and the TLS and SASL "
+                "settings"
+            )
+    return f"cannot read topic {topic}: {error}"

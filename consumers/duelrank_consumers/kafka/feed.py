@@ -1,0 +1,170 @@
+"""Move messages from a topic into a board, exactly once.
+
+1. Review: read the positions from the store, check that the topic still has them, and seek.
+2. Gather messages into tallies and dead letters.
+3. Check that they came from the same topic, and not from a new one of its name.
+4. Commit them with their positions, on condition that the stored positions have not moved.
+
+A failure at any step leads back to 1, so the store alone decides what has been counted.
+"""
+
+import logging
+import math
+import time
+import uuid
+from threading import Event
+
+from kafka import errors
+
+from duelrank.options import BoardSettings
+from duelrank.stores.base import Commit, Fenced, NotFound, Store, Unavailable
+from duelrank_consumers.kafka.member import POLL_RECORDS, Member
+from duelrank_consumers.kafka.messages import Messages
+from duelrank_consumers.kafka.positions import Position, mend, moves, positions_in
+from duelrank_consumers.kafka.topic import Topic
+from duelrank_consumers.metrics import ACCEPTED, LAG, REJECTED
+
+BATCH_EVENTS = 100_000  # after which a batch takes no further poll
+COMMIT_SECONDS = 0.02  # the least between commits, so that a steady stream makes few deltas
+REVIEW_SECONDS = 1.0
+OUTAGE_SECONDS = 30.0  # after which the brokers may have moved, and a new connection is needed
+WARNING_SECONDS = 30.0
+
+log = logging.getLogger(__name__)
+
+
+class Feed:
+    def __init__(self, store: Store, board: str, accept_gap: str | None, stop: Event) -> None:
+        self._store, self._board, self._accept_gap, self._stop = store, board, accept_gap, stop
+        self._settings = BoardSettings()
+        self._held: dict[int, Position] = {}  # our partitions, where reading and the store agree
+        self._review_at = self._measure_at = self._warn_at = -math.inf
+        self._accepted = ACCEPTED.labels(board, "kafka")
+        self._rejected = REJECTED.labels(board, "kafka")
+        self._lag = LAG.labels(board)
+
+    def run(self, topic: Topic, member: Member) -> None:
+        """Feed the board until told to stop, then close the member. Raises KafkaError and Error."""
+        self._topic, self._member = topic, member
+        self._forget()
+        reached = time.monotonic()
+        try:
+            while not self._stop.is_set():
+                try:
+                    self._step()
+                    reached = time.monotonic()
+                except (errors.RetriableError, errors.UnknownBrokerIdError) as error:
+                    missing = isinstance(error, errors.UnknownTopicOrPartitionError)
+                    if missing or time.monotonic() > reached + OUTAGE_SECONDS:
+                        raise
+                    self._forget()
+                    self._wait("Kafka", error)
+        finally:
+            member.close(self._offsets())
+
+    def _step(self) -> None:
+        try:
+            if self._member.rebalanced or time.monotonic() >= self._review_at:
+                self._review()
+            else:
+                self._count_messages()
+        except (Fenced, NotFound, errors.OffsetOutOfRangeError) as error:
+            log.info("going back to the stored positions: %s", error, extra={"board": self._board})
+            self._forget()
+        except Unavailable as error:
+            self._forget()
+            self._wait("the store", error)
+
+    def _review(self) -> None:
+        """Also runs while idle: a store that went back in time fences no one who is not writing."""
+        if self._member.rebalanced:
+            self._member.rebalanced = False
+            self._forget()
+        # Step over transaction markers, or their deletion would look like a loss.
+        if passed := self._moved({p: self._member.position(p) for p in self._held}):
+            self._advance(passed, None)
+            return  # A rebalance may have come while that waited, so start the review again.
+        try:
+            self._settings = self._store.config(self._board).settings
+        except NotFound:
+            self._settings = self._store.create(self._board, self._settings).settings
+        stored = positions_in(self._topic.name, self._store.positions(self._board))
+        extent, owned = self._topic.extent(), self._member.partitions()
+        if mending := mend(stored, extent, owned, self._accept_gap):
+            self._store.commit(self._board, mending)
+        elif stored.keys() >= set(owned):
+            for partition in owned:
+                if self._held.get(partition) != stored[partition]:
+                    self._member.seek(partition, stored[partition].offset)
+            self._held = {partition: stored[partition] for partition in owned}
+            self._member.resume()
+            self._measure(extent.end)
+            self._review_at = time.monotonic() + REVIEW_SECONDS
+
+    def _count_messages(self) -> None:
+        polled = self._member.poll(wait=True)
+        if not polled:
+            return
+        began = time.monotonic()
+        self._settings = self._store.config(self._board).settings
+        messages = Messages(self._settings, time.time())
+        while polled:
+            for records in polled.values():
+                messages.add(records)
+            more_waiting = sum(map(len, polled.values())) == POLL_RECORDS
+            full = len(messages) >= BATCH_EVENTS
+            polled = self._member.poll(wait=False) if more_waiting and not full else {}
+        # A fetch names its topic, and would read a re-created one from our offset onwards.
+        topic_id, _ = self._topic.describe()
+        if any(position.topic_id != topic_id for position in self._held.values()):
+            self._forget()
+            return
+        self._advance(self._moved(messages.offsets), messages)
+        self._stop.wait(began + COMMIT_SECONDS - time.monotonic())
+
+    def _advance(self, reached: dict[int, Position], messages: Messages | None) -> None:
+        delta, letters = (messages.delta(), messages.dead_letters) if messages else (None, [])
+        steps = moves(self._topic.name, self._held, reached)
+        commit = Commit(uuid.uuid4().hex, delta, steps, letters)
+        while True:
+            try:
+                self._store.commit(self._board, commit)
+                break
+            except Unavailable as error:  # It may have been applied; its id makes a repeat safe.
+                if self._stop.is_set():
+                    raise
+                self._wait("the store", error)
+                if time.monotonic() >= self._measure_at:
+                    self._measure(self._topic.extent().end)
+        self._held |= reached
+        self._accepted.inc(len(messages.events) if messages else 0)
+        self._rejected.inc(len(letters))
+
+    def _moved(self, offsets: dict[int, int]) -> dict[int, Position]:
+        return {
+            partition: self._held[partition]._replace(offset=offset)
+            for partition, offset in offsets.items()
+            if offset != self._held[partition].offset
+        }
+
+    def _measure(self, ends: dict[int, int]) -> None:
+        offsets = self._offsets()
+        self._lag.set(sum(max(ends.get(p, 0) - offset, 0) for p, offset in offsets.items()))
+        if offsets and not self._member.rebalanced:
+            self._member.announce(offsets)
+        self._measure_at = time.monotonic() + REVIEW_SECONDS
+
+    def _offsets(self) -> dict[int, int]:
+        return {partition: position.offset for partition, position in self._held.items()}
+
+    def _forget(self) -> None:
+        """Drop whatever was read and not committed."""
+        self._held = {}
+        self._review_at = -math.inf
+
+    def _wait(self, what: str, error: Exception) -> None:
+        if time.monotonic() >= self._warn_at:
+            log.warning("waiting for %s: %s", what, error, extra={"board": self._board})
+            self._warn_at = time.monotonic() + WARNING_SECONDS
+        self._review_at = -math.inf  # A review is what ends the pause.
+        self._member.idle()
