@@ -41,10 +41,10 @@ class NotFound(StoreError):
 
 Refusal = Literal["absent", "backlog", "crowded", "exists", "lease", "moved", "reborn", "stale"]
 
-_REFUSALS: dict[Refusal, tuple[type[StoreError], str]] = {
+_REFUSALS: dict[Refusal, tuple[type[Error], str]] = {
     "absent": (NotFound, "there is no board {}"),
     "backlog": (Backlog, "the log of board {} is full until a scheduler compacts it; run one"),
-    "crowded": (StoreError, "board {} is past the limit of {boards:,} boards; delete one first"),
+    "crowded": (OptionError, "board {} is past the limit of {boards:,} boards; delete one first"),
     "exists": (StoreError, "board {} exists; choose another name, or pass --overwrite"),
     "lease": (Fenced, "this scheduler no longer holds board {}"),
     "moved": (Fenced, "another process has moved a source's position on board {}"),
@@ -53,7 +53,7 @@ _REFUSALS: dict[Refusal, tuple[type[StoreError], str]] = {
 }
 
 
-def refusal(reason: Refusal, board: str) -> StoreError:
+def refusal(reason: Refusal, board: str) -> Error:
     kind, message = _REFUSALS[reason]
     return kind(message.format(quote(board), boards=limits.BOARDS))
 
@@ -317,6 +317,14 @@ class Store(ABC):
 
         It starts with every view that has a head, so that none is missed while it subscribes.
         """
+
+    @abstractmethod
+    def caught_up(self, lease: Lease, number: int) -> int:
+        """Note that the heads reflect the log up to this delta. Returns `Status.publishes`."""
+
+    @abstractmethod
+    def staleness(self, board: str) -> float | None:
+        """The seconds that the oldest unpublished delta has waited; None without a scheduler."""
 
     # Lifetime
 

@@ -6,6 +6,7 @@ CREATE TABLE boards (
     holder TEXT NOT NULL DEFAULT '',
     token TEXT NOT NULL DEFAULT '',
     publishes INTEGER NOT NULL DEFAULT 0,
+    shown INTEGER NOT NULL DEFAULT 0,  -- the last delta that the heads reflect
     letters INTEGER NOT NULL DEFAULT 0,  -- all dead letters ever, kept or not
     manifest BLOB NOT NULL,
     last BLOB NOT NULL

@@ -226,6 +226,28 @@ class SqliteStore(Store):
     def updates(self, board: str, stop: Event) -> Iterator[str]:
         return self._database.watch("SELECT view, stamp FROM heads WHERE board = ?", [board], stop)
 
+    def caught_up(self, lease: Lease, number: int) -> int:
+        with self._fenced(lease) as rows:
+            rows.run("UPDATE boards SET shown = ?2 WHERE name = ?1", number)
+            return rows.status().publishes
+
+    def staleness(self, board: str) -> float | None:
+        with self._read(board) as rows:
+            rows.status()
+            now = time.time()
+            shown = rows.value(
+                "SELECT shown FROM boards JOIN schedulers ON holder = schedulers.name"
+                " WHERE boards.name = ?1 AND expires > ?2",
+                now,
+            )
+            if shown is None:
+                return None
+            since = rows.value(
+                "SELECT time FROM deltas WHERE board = ?1 AND number > ?2 ORDER BY number LIMIT 1",
+                shown,
+            )
+            return max(0.0, now - float(since or now))
+
     def ping(self) -> None:
         with self._database.read() as db:
             db.execute("SELECT count(*) FROM schedulers").fetchall()

@@ -1,0 +1,75 @@
+"""A board's views and their parts, each with its outlet."""
+
+from collections.abc import Mapping
+
+from duelrank.errors import OptionError
+from duelrank.ledger import Ledger
+from duelrank.options import ViewOptions
+from duelrank.scheduler.outlet import Outlet
+from duelrank.stores.base import Lease, Store
+from duelrank.views import View
+
+
+class Outlets:
+    """Keeps what is published equal to what the board's options call for."""
+
+    def __init__(self, store: Store, lease: Lease) -> None:
+        self._store, self._lease = store, lease
+        self._outlets: dict[str, Outlet] = {}
+        self._views: dict[str, View | str] = {}  # each view, or why the board cannot serve it
+        self._shown: dict[str, View | str] = {}  # the same with parts, as the outlets have them
+        self._strays = True  # The store may hold views that are no longer wanted.
+
+    def configure(self, ledger: Ledger, options: Mapping[str, ViewOptions]) -> None:
+        """Keep the views that still apply, and make the others anew."""
+        before, self._views = self._views, {}
+        for name, wanted in options.items():
+            view = before.get(name)
+            if not (isinstance(view, View) and view.ledger is ledger and view.options == wanted):
+                try:
+                    view = View(ledger, wanted)
+                except OptionError as error:
+                    view = str(error)
+            self._views[name] = view
+
+    def refresh(self, settle: bool) -> bool:
+        """Refit what needs it, and say whether anything did. `settle` makes rough fits exact."""
+        self._reconcile()
+        return sum(outlet.refresh(settle) for outlet in self._outlets.values()) > 0
+
+    def tick(self) -> None:
+        for outlet in self._outlets.values():
+            outlet.tick()
+
+    def republish(self) -> None:
+        """Start again from what the store holds, which may not be what was written."""
+        for outlet in self._outlets.values():
+            outlet.publisher.close()
+        self._outlets, self._shown, self._strays = {}, {}, True
+
+    def close(self) -> None:
+        for outlet in self._outlets.values():
+            outlet.close()
+
+    def _reconcile(self) -> None:
+        wanted = dict(self._views)
+        for name, view in self._views.items():
+            if isinstance(view, View):
+                wanted |= {f"{name}:{value}": part for value, part in view.parts().items()}
+        for name in self._outlets.keys() - wanted.keys():
+            self._outlets.pop(name).close()
+            self._strays = True
+        if self._strays:
+            for name in set(self._store.published(self._lease.board)) - wanted.keys():
+                self._store.unpublish(self._lease, name)
+            self._strays = False
+        for name, view in wanted.items():
+            if view == self._shown.get(name):
+                continue
+            if name not in self._outlets:
+                self._outlets[name] = Outlet(self._store, self._lease, name)
+            if isinstance(view, View):
+                self._outlets[name].show(view)
+            else:
+                self._outlets[name].refuse(view)
+        self._shown = wanted

@@ -1,0 +1,144 @@
+"""Hold a fair share of a store's boards, with a worker for each."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Event, Thread
+
+from duelrank.errors import OptionError
+from duelrank.scheduler.worker import Worker
+from duelrank.stores.base import Store, StoreError
+from duelrank.stores.log import random_id
+
+log = logging.getLogger(__name__)
+
+BEATS = 6  # in the life of a lease
+DRAIN_SECONDS = 20.0
+
+
+def share(boards: int, alive: Sequence[str], scheduler: str) -> int:
+    """How many boards a scheduler should hold. The older ones take the remainder."""
+    each, remainder = divmod(boards, len(alive))
+    return each + (alive.index(scheduler) < remainder)
+
+
+class Scheduler:
+    """Refits a changed board every `interval` seconds. Others take over `lease` after its death."""
+
+    def __init__(self, store: Store, interval: float = 0.1, *, lease: float = 5.0) -> None:
+        if not 0 < interval < math.inf:
+            raise OptionError("the interval must be a positive number of seconds")
+        self._store, self._interval, self._lease = store, interval, lease
+        self._name = f"{time.time_ns():020}-{random_id()}"  # Names sort by age.
+        self._workers: dict[str, tuple[Worker, Thread]] = {}
+        self._leaving: set[str] = set()
+        self._known: set[str] = set()
+        self._alive: list[str] = []
+        self._prompt = Event()
+
+    @property
+    def boards(self) -> list[str]:
+        """Those that it holds now."""
+        return sorted(self._workers)
+
+    def run(self, stop: Event) -> None:
+        """Work until `stop`; then publish what has arrived, and hand every board back."""
+        done = Event()
+        self._prompt.set()
+        threads = [
+            Thread(target=target, args=(until,), name=target.__name__.strip("_"), daemon=True)
+            for target, until in ((self._beat, done), (self._balance, stop), (self._listen, stop))
+        ]
+        for thread in threads:
+            thread.start()
+        beat, balance, listen = threads
+        try:
+            stop.wait()
+        finally:
+            stop.set()
+            self._prompt.set()
+            balance.join()
+            self._drain()
+            done.set()
+            beat.join()
+            listen.join()
+
+    def _beat(self, done: Event) -> None:
+        """Renew every lease. Nothing else runs in this thread, so nothing delays it."""
+        period, patience = self._lease / BEATS, 0
+        while True:
+            try:
+                alive = self._store.heartbeat(self._name, self._lease)
+            except StoreError as error:
+                if patience != BEATS // 2:
+                    log.warning("cannot renew leases", extra={"cause": str(error)})
+                # After an outage everyone looks dead, so give the others time to beat again.
+                self._alive, patience = [], BEATS // 2
+            else:
+                self._alive, patience = [] if patience > 1 else alive, max(0, patience - 1)
+                self._prompt.set()
+            if done.wait(period):
+                break
+        with suppress(StoreError):
+            self._store.heartbeat(self._name, 0)
+
+    def _balance(self, stop: Event) -> None:
+        while not stop.is_set():
+            self._prompt.wait()
+            self._prompt.clear()
+            for board, (_, thread) in list(self._workers.items()):
+                if not thread.is_alive():
+                    del self._workers[board]
+                    self._leaving.discard(board)
+            if (alive := self._alive) and not stop.is_set():
+                with suppress(StoreError):  # The heartbeat reports an outage.
+                    self._take_share(alive, stop)
+
+    def _take_share(self, alive: list[str], stop: Event) -> None:
+        boards = self._store.boards()
+        self._known = set(boards)
+        held = [board for board in self._workers if board not in self._leaving]
+        room = share(len(self._known.union(held)), alive, self._name) - len(held)
+        for board in held[len(held) + room :]:
+            self._leaving.add(board)
+            self._workers[board][0].stop()
+        for board in boards:
+            if room > 0 and board not in self._workers and not stop.is_set():
+                with suppress(StoreError):  # One shard may be down while the others work.
+                    room -= self._take(board, alive)
+
+    def _take(self, board: str, alive: list[str]) -> bool:
+        lease = self._store.acquire(board, self._name, alive)
+        if lease is None:
+            return False
+        log.info("took a board", extra={"board": board})
+        worker = Worker(self._store, lease, self._interval)
+        thread = Thread(target=self._work, args=(worker,), name=f"board {board}", daemon=True)
+        self._workers[board] = worker, thread
+        thread.start()
+        return True
+
+    def _work(self, worker: Worker) -> None:
+        worker.run()
+        self._prompt.set()
+
+    def _listen(self, stop: Event) -> None:
+        """Wake a board's worker when it changes, so that idle ones need not poll."""
+        while not stop.is_set():
+            with suppress(StoreError):
+                for board in self._store.changes(stop):
+                    if held := self._workers.get(board):
+                        held[0].wake()
+                    elif board not in self._known:
+                        self._prompt.set()
+            stop.wait(self._lease / BEATS)
+
+    def _drain(self) -> None:
+        for worker, _ in self._workers.values():
+            worker.stop()
+        deadline = time.monotonic() + DRAIN_SECONDS
+        for _, thread in self._workers.values():
+            thread.join(max(0.0, deadline - time.monotonic()))
+        self._workers = {}

@@ -1,0 +1,170 @@
+"""The work on one leased board, in a thread of its own."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Event
+
+from duelrank.errors import Error
+from duelrank.ledger import Ledger
+from duelrank.scheduler import metrics
+from duelrank.scheduler.compaction import Compactor
+from duelrank.scheduler.outlets import Outlets
+from duelrank.scheduler.replica import Diverged, Replica
+from duelrank.stores.base import Fenced, Lease, NotFound, Store, StoreError, Unavailable, refusal
+from duelrank.stores.log import Status
+
+log = logging.getLogger(__name__)
+
+SETTLE_SECONDS = 1.0  # of quiet, after which rough fits are made exact
+ALERT_SECONDS = 5.0  # after a change, in which the board is polled every interval
+IDLE_SECONDS = 5.0  # between polls after that; they only back up the store's notices
+RETRY_SECONDS = 0.25
+FAILED_SECONDS = 10.0
+
+
+class Worker:
+    def __init__(
+        self,
+        store: Store,
+        lease: Lease,
+        interval: float,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._store, self._lease, self._board = store, lease, lease.board
+        self._interval, self._clock = interval, clock
+        self._outlets, self._compactor = Outlets(store, lease), Compactor(store, lease, clock)
+        self._replica: Replica | None = None
+        self._revision = ""
+        self._publishes = 0
+        self._changed_at = clock()
+        self._unpublished: list[float] = []  # the commit times of deltas
+        self._woken, self._stopping = Event(), Event()
+        metrics.start(self._board)
+
+    def step(self) -> bool:
+        """Bring what is published up to date, and say whether that took a refit."""
+        compacting = self._compactor.busy
+        status = self._poll()
+        replica = self._follow(status)
+        quiet_for = self._clock() - self._changed_at
+        try:
+            refitted = self._outlets.refresh(quiet_for >= max(SETTLE_SECONDS, 2 * self._interval))
+            if refitted or self._unpublished:
+                self._caught_up(replica)
+            self._outlets.tick()
+        finally:  # A store that is too full to publish to needs its compaction most.
+            if not compacting:
+                self._compactor.consider(replica, status, quiet_for)
+        metrics.measure(self._board, status, len(replica.ledger))
+        return refitted
+
+    def run(self) -> None:
+        """Work until `stop`, or until the lease or the board is gone."""
+        try:
+            self._loop()
+        except (Fenced, NotFound) as error:
+            log.info("lost a board", extra={"board": self._board, "cause": str(error)})
+        finally:
+            self.close()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._woken.set()
+
+    def close(self) -> None:
+        self._outlets.close()
+        self._compactor.finish()
+        metrics.forget(self._board)
+        with suppress(StoreError):
+            self._store.release(self._lease)
+
+    def _loop(self) -> None:
+        last, complaint = False, ""
+        while not last:
+            self._woken.clear()
+            last = self._stopping.is_set()  # The step after a stop publishes what was drained.
+            started = self._clock()
+            try:
+                refitted, complaint = self.step(), ""
+            except (Fenced, NotFound):
+                raise
+            except Exception as error:
+                if str(error) != complaint:
+                    fields = {"board": self._board, "cause": (complaint := str(error))}
+                    log.warning("will retry", extra=fields, exc_info=not isinstance(error, Error))
+                self._recover(error)
+            else:
+                self._rest(started, refitted)
+
+    def _rest(self, started: float, refitted: bool) -> None:
+        if refitted:
+            self._stopping.wait(started + self._interval - self._clock())
+        elif started - self._changed_at < ALERT_SECONDS + 2 * self._interval:
+            self._woken.wait(self._interval)
+        else:
+            self._woken.wait(IDLE_SECONDS)
+
+    def _recover(self, error: Exception) -> None:
+        self._outlets.republish()
+        if isinstance(error, Unavailable):
+            self._stopping.wait(RETRY_SECONDS)
+        else:
+            self._replica = None  # It may hold half of a delta.
+            self._stopping.wait(FAILED_SECONDS)
+
+    def _poll(self) -> Status:
+        status = self._store.status(self._board)
+        if status.token != self._lease.token:
+            raise refusal("lease", self._board)
+        if status.publishes < self._publishes:
+            self._outlets.republish()
+        self._publishes = status.publishes
+        return status
+
+    def _follow(self, status: Status) -> Replica:
+        """Make the ledger and its views those of `status`."""
+        replica = self._replica
+        if replica is None:
+            return self._load(status)
+        if status.revision != self._revision:
+            self._reconfigure(replica, status)
+        if status.last != replica.mark:
+            duplicates = replica.ledger.duplicates
+            try:
+                self._unpublished += replica.advance(status.last)
+            except Diverged:
+                log.warning("the log has changed; reloading", extra={"board": self._board})
+                return self._load(status)
+            metrics.DUPLICATES.labels(self._board).inc(replica.ledger.duplicates - duplicates)
+            self._changed_at = self._clock()
+        return replica
+
+    def _load(self, status: Status) -> Replica:
+        self._replica, self._unpublished = None, []
+        self._outlets.republish()
+        config = self._store.config(self._board)
+        replica = self._replica = Replica.load(self._store, self._board, status, config.settings)
+        metrics.DUPLICATES.labels(self._board).inc(replica.ledger.duplicates)
+        self._outlets.configure(replica.ledger, config.views)
+        self._revision, self._changed_at = status.revision, self._clock()
+        return replica
+
+    def _reconfigure(self, replica: Replica, status: Status) -> None:
+        config = self._store.config(self._board)
+        if config.settings != replica.ledger.settings:
+            replica.ledger = Ledger.restore(replica.ledger.snapshot(), config.settings)
+            self._compactor.wanted = True  # Detail that is no longer kept leaves the store too.
+        self._outlets.configure(replica.ledger, config.views)
+        self._revision, self._changed_at = status.revision, self._clock()
+
+    def _caught_up(self, replica: Replica) -> None:
+        self._publishes = self._store.caught_up(self._lease, replica.mark.number)
+        waits, now = metrics.EVENT_TO_BOARD.labels(self._board), time.time()
+        for committed in self._unpublished:
+            waits.observe(max(0.0, now - committed))
+        self._unpublished = []
