@@ -48,9 +48,9 @@ async function show(event) {
     feed = place.board ? new Feed(place.board, place.view) : null;
   }
   const context = { place, feed, signal };
-  const embedded = Boolean(feed && place.embed);
-  document.body.classList.toggle("embedded", embedded);
-  if (embedded) return redraw(root, h("main", {}, embedScreen(context)));
+  // Other sites may frame this address, so it must never lead to anything that writes.
+  document.body.classList.toggle("embedded", Boolean(place.embed));
+  if (place.embed) return redraw(root, h("main", {}, embedScreen(context)));
 
   const tab = TABS.get(place.screen) ?? TABS.get("");
   const screen = place.item ? itemScreen : tab.draw;

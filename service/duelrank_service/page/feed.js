@@ -101,9 +101,10 @@ export class Feed extends EventTarget {
       clearTimeout(timer);
       timer = setTimeout(() => silent.abort(), SILENCE);
       heard();
-      if (kind === "ranking") this.#set({ state: "live", ranking: data, problem: null });
+      const state = this.state === "stale" ? "stale" : "live"; // Only a ping knows better.
+      if (kind === "ranking") this.#set({ state, ranking: data, problem: null });
       if (kind === "ping") this.#set({ state: data.stale ? "stale" : "live" });
-      if (kind === "problem") this.#set({ state: "live", ranking: null, problem: data.error.message });
+      if (kind === "problem") this.#set({ state, ranking: null, problem: data.error.message });
     }
   }
 

@@ -28,7 +28,7 @@ export function pauseButton(feed, signal) {
 }
 
 function warning({ state, ranking, problem }) {
-  const age = ranking ? ` This ranking is from ${moment(ranking.published_at)}.` : "";
+  const age = ranking?.published_at ? ` This ranking is from ${moment(ranking.published_at)}.` : "";
   if (problem) return problem;
   if (state === "lost") return `The connection is lost. Trying again.${age}`;
   return state === "stale" ? `No scheduler is keeping this view up to date.${age}` : "";

@@ -6,6 +6,7 @@ import { standings } from "../parts/standings.js";
 import { statusLight, warningBanner } from "../parts/status.js";
 
 export function embedScreen({ feed, signal }) {
+  if (!feed) return h("p.banner", {}, "Name a board in the address: /?embed=1&board=NAME");
   const table = standings({ linked: false });
   const caption = h("span.hint");
   feed.watch(({ ranking }) => {

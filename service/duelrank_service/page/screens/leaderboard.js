@@ -117,9 +117,8 @@ export function leaderboardScreen(context) {
   const empty = [emptyBoard(place.board)];
   const screen = h("div.stack");
   let showing = null;
-  feed.watch(({ ranking, state, problem }) => {
-    const unpublished = !problem && (state === "live" || state === "stale");
-    const wanted = ranking?.item_count ? ranked : ranking || unpublished ? empty : null;
+  feed.watch(({ ranking }) => {
+    const wanted = ranking && (ranking.item_count ? ranked : empty);
     if (wanted !== showing) redraw(screen, (showing = wanted));
   }, signal);
   return screen;
