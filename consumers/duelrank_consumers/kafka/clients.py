@@ -2,8 +2,10 @@
 
 import logging
 import ssl
+from contextlib import closing
 from typing import Any
 
+from kafka import errors
 from kafka.net.compat import KafkaNetClient
 
 from duelrank.errors import Error, OptionError
@@ -29,20 +31,33 @@ def connect(kind: Any, settings: KafkaSettings, **options: object) -> Any:
             client.cluster.add_topic(settings.topic)  # Else the first assignment may be empty.
         return client
 
+    route = {
+        "bootstrap_servers": settings.addresses,
+        "client_id": "duelrank",
+        **_security(settings),
+    }
+    timeout_ms = 1000 * min(_BOOTSTRAP_SECONDS, settings.connect_timeout)
     try:
         return kind(
-            bootstrap_servers=settings.addresses,
-            client_id="duelrank",
-            bootstrap_timeout_ms=1000 * min(_BOOTSTRAP_SECONDS, settings.connect_timeout),
+            bootstrap_timeout_ms=timeout_ms,
             reconnect_backoff_max_ms=1000,
             kafka_client=network,
-            **_security(settings),
+            **route,
             **options,
         )
-    except BaseException:
+    except errors.KafkaError as error:
         for client in networks:
             client.close()  # A constructor that fails leaves its thread running.
-        raise
+        raise _cause(route) or error from None
+
+
+def _cause(route: dict[str, object]) -> Exception | None:
+    """Try one more connection: a bootstrap reports even a wrong password as a timeout."""
+    with closing(KafkaNetClient(**route)) as client:
+        broker = client.cluster.bootstrap_brokers()[0]
+        answer = client.send(broker.node_id, client.cluster.metadata_request())
+        client.poll(timeout_ms=2_000, future=answer)
+        return answer.exception if isinstance(answer.exception, errors.KafkaError) else None
 
 
 def _mute_debug_logs() -> None:

@@ -74,7 +74,7 @@ def _explain(error: Exception, settings: KafkaSettings, group: str) -> str:
         case errors.RetriableError() | errors.UnknownBrokerIdError():
             return (
                 f"cannot reach Kafka at {brokers} {'over' if settings.encrypted else 'without'} "
-                "TLS; check the address, the brokers' advertised listeners, and the TLS and SASL "
-                "settings"
+                f"TLS ({error}); check the address, the brokers' advertised listeners, "
+                "and the TLS and SASL settings"
             )
     return f"cannot read topic {topic}: {error}"

@@ -11,13 +11,13 @@ A failure at any step leads back to 1, so the store alone decides what has been 
 import logging
 import math
 import time
-import uuid
 from threading import Event
 
 from kafka import errors
 
 from duelrank.options import BoardSettings
 from duelrank.stores.base import Commit, Fenced, NotFound, Store, Unavailable
+from duelrank.stores.log import random_id
 from duelrank_consumers.kafka.member import POLL_RECORDS, Member
 from duelrank_consumers.kafka.messages import Messages
 from duelrank_consumers.kafka.positions import Position, mend, moves, positions_in
@@ -100,6 +100,8 @@ class Feed:
             self._member.resume()
             self._measure(extent.end)
             self._review_at = time.monotonic() + REVIEW_SECONDS
+        else:
+            raise errors.StaleMetadata("a new partition is not known to every broker yet")
 
     def _count_messages(self) -> None:
         polled = self._member.poll(wait=True)
@@ -125,7 +127,7 @@ class Feed:
     def _advance(self, reached: dict[int, Position], messages: Messages | None) -> None:
         delta, letters = (messages.delta(), messages.dead_letters) if messages else (None, [])
         steps = moves(self._topic.name, self._held, reached)
-        commit = Commit(uuid.uuid4().hex, delta, steps, letters)
+        commit = Commit(random_id(), delta, steps, letters)
         while True:
             try:
                 self._store.commit(self._board, commit)

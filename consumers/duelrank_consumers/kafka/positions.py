@@ -3,11 +3,11 @@
 import hashlib
 import logging
 import time
-import uuid
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, Self
 
 from duelrank.stores.base import Commit, DeadLetter, Move
+from duelrank.stores.log import random_id
 from duelrank_consumers.kafka.clients import SourceError
 from duelrank_consumers.kafka.topic import Extent
 
@@ -94,7 +94,7 @@ def _begin(stored: Mapping[int, Position], extent: Extent) -> Commit:
         for partition, first in extent.first.items()
         if partition not in stored
     }
-    return Commit(uuid.uuid4().hex, None, moves(extent.topic, stored, starts))
+    return Commit(random_id(), None, moves(extent.topic, stored, starts))
 
 
 def _gap(partition: int, position: Position, extent: Extent) -> Gap | None:
@@ -141,4 +141,4 @@ def _cross(gaps: Mapping[int, Gap], topic: str, accepted: str | None) -> Commit:
     ]
     for letter in letters:
         log.warning(letter.reason, extra={"source": letter.source})
-    return Commit(uuid.uuid4().hex, None, moves(topic, lost, onward), letters)
+    return Commit(random_id(), None, moves(topic, lost, onward), letters)

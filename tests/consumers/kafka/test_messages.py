@@ -1,0 +1,103 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from duelrank.format import unpack_tallies
+from duelrank.options import BoardSettings
+from duelrank_consumers.kafka.messages import Messages
+from tests.consumers.kafka.reading import win
+
+NOW = 1_800_000_000
+
+
+def gather(*values, timestamp=0, **settings):
+    messages = Messages(BoardSettings(**settings), NOW)
+    messages.add(
+        [
+            SimpleNamespace(topic="t", partition=3, offset=n, value=value, timestamp=timestamp)
+            for n, value in enumerate(values, 10)
+        ]
+    )
+    return messages
+
+
+def rows(messages):
+    return unpack_tallies(messages.delta())[0].rows
+
+
+@pytest.mark.parametrize(
+    ("value", "events"),
+    [
+        (win(), 1),
+        (win() + b"\n", 1),
+        (json.dumps(json.loads(win()), indent=2).encode(), 1),
+        (b"\n".join([win()] * 3), 3),
+        (b"\r\n" + win() + b"\r\n \r\n" + win() + b"\r\n", 2),
+        (b"\n".join([win()] * 40_000), 40_000),
+    ],
+    ids=["one", "ended", "pretty", "lines", "blank lines", "over a megabyte"],
+)
+def test_a_message_is_one_event_or_many_lines(value, events):
+    messages = gather(value)
+    assert messages.dead_letters == []
+    assert rows(messages)["weight"].to_list() == [events]
+    assert messages.offsets == {3: 11}
+
+
+def test_a_bad_line_is_named_and_its_neighbours_count():
+    messages = gather(win(), b"\n".join([win(), b"", win("oak", "oak"), win()]))
+    (letter,) = messages.dead_letters
+    assert (letter.source, letter.position) == ("kafka:t:3", "offset 11, line 3")
+    assert "compared with itself" in letter.reason
+    assert letter.payload == win("oak", "oak").decode()
+    assert len(messages.events) == 3
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (None, "tombstone"),
+        (b"", "not a JSON event"),
+        (b" \n ", "not a JSON event"),
+        (b"\x00\xff\xfe", "not a JSON event"),
+        (b'{"winner": "\xff", "loser": "elm"}', "not a JSON event"),
+        (b'{"winner":' + b"[" * 100_000, "nested too deeply"),
+        (b'{\n"winner": "oak",\n"loser": "oak"\n}', "compared with itself"),
+        (b"[\n" + win() + b"\n]", "got `array`"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_message_is_one_dead_letter(value, cause):
+    messages = gather(value)
+    (letter,) = messages.dead_letters
+    assert cause in letter.reason
+    assert len(letter.payload) <= 1000
+    assert messages.delta() is None
+
+
+def test_an_event_split_over_two_messages_is_not_joined():
+    messages = gather(win()[:17], win()[17:])
+    assert (len(messages.events), len(messages.dead_letters)) == (0, 2)
+
+
+@given(st.lists(st.binary() | st.just(win()) | st.just(win()[:-1]), max_size=5))
+def test_no_message_passes_without_a_trace(lines):
+    messages = gather(b"\n".join(lines))
+    assert len(messages) >= 1
+    assert len(messages.events) == lines.count(win())
+
+
+@pytest.mark.parametrize(
+    ("timestamp", "stamped"), [(5_000_999, 5_000), (-1, NOW), (NOW * 10_000, NOW)]
+)
+def test_untimed_events_get_the_message_time_if_it_is_plausible(timestamp, stamped):
+    messages = gather(win(), win(time=77), timestamp=timestamp, stamp_time=True, time_grain="1s")
+    assert rows(messages)["time"].to_list() == [stamped, 77]
+
+
+def test_only_what_the_board_keeps_is_stored():
+    messages = gather(win(voter="u1", time=5), win(voter="u2"), keep=())
+    assert rows(messages).to_dicts() == [{"a": 0, "b": 1, "outcome": 0, "weight": 2}]
