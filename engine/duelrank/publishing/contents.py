@@ -20,16 +20,16 @@ class Contents:
         from duelrank.views import reports  # Readers import this package, and need no solver.
 
         self._ranking, self._link, self._time = ranking, view.link, time
-        self._opponents, self._voters = reports.opponents(view), reports.voters(view)
+        self._capture = reports.capture(view)
 
     def frames(self, past: pl.DataFrame | None) -> dict[str, pl.DataFrame]:
-        table, opponents = self._ranking.table, self._opponents
+        table, opponents = self._ranking.table, self._capture.opponents()
         return {
             "table": table,
             "names": table.select("item").with_row_index("position").sort("item"),
             "opponents": opponents.sort("item"),
             "matchups": self._matchups(table, opponents),
-            "voters": self._voters,
+            "voters": self._capture.voters(),
             "history": history.extended(past, table, self._time),
         }
 

@@ -44,8 +44,8 @@ def iso(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
-def unfitted(board: str, view: str, options: ViewOptions, note: str) -> Document:
-    """The summary of a view that has no ranking to show."""
+def unfitted(board: str, view: str, options: ViewOptions) -> Document:
+    """The summary of a view that awaits its first ranking."""
     fit = {"method": options.method, "link": options.link, "prior": None, "converged": False}
     return {
         "board": board,
@@ -56,5 +56,5 @@ def unfitted(board: str, view: str, options: ViewOptions, note: str) -> Document
         "item_count": 0,
         "top": {"k": options.top, "probability": None, "settled": False, "separation": None},
         "fit": {**fit, "iterations": 0, "seconds": 0.0, "effects": {}},
-        "notes": [note],
+        "notes": ["No ranking has been published yet."],
     }

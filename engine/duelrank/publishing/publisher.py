@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 import msgspec
 import polars as pl
 
-from duelrank.options import ViewOptions
 from duelrank.publishing.contents import Contents
 from duelrank.publishing.editions import Blobs, Edition, Missing, writes
-from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, pack_rows, unfitted
+from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, pack_rows
 from duelrank.publishing.pace import pace_of
 from duelrank.stores.base import Fenced, Head, Lease, Store, StoreError
 
@@ -40,6 +39,20 @@ class Publisher:
         self._lock = Lock()  # No write of the writer's may follow `close`.
         self._closed = False
 
+    @property
+    def pending(self) -> bool:
+        """Whether the last head still lacks its edition, so that `tick` has work ahead."""
+        return self._writing or self._due is not None
+
+    @property
+    def _due(self) -> tuple["Ranking", Document] | None:
+        owed = self._owed or self._failed
+        return owed if owed and owed[1]["version"] == self._version else None
+
+    @property
+    def _writing(self) -> bool:
+        return self._writer is not None and self._writer.is_alive()
+
     def warm_start(self) -> tuple[pl.DataFrame, float] | None:
         """The scores and prior of the last edition, for `View.start_from`."""
         edition = self._edition()
@@ -56,15 +69,13 @@ class Publisher:
         blobs: Blobs = {HEAD: Latest(summary, pack_rows(rows), len(ranking.head)).encode()}
         if few:
             blobs[CANDIDATES] = pack_rows(ranking.candidates)
-        busy = self._writer is not None and self._writer.is_alive()
-        together = few and len(view.ledger) <= FEW_TALLIES and not busy
+        together = few and len(view.ledger) <= FEW_TALLIES and not self._writing
         if together:
             for more in self._writes(summary, Contents(ranking, view, time.time())):
                 blobs |= more
         document = msgspec.json.encode({**summary, "items": ranking.head.to_dicts()})
         top = ranking.top().drop_nulls("rank").select("item", "rating").rows()
         self._store.publish(self._lease, self._name, Head(document, top), blobs)
-        self._failed = None
         if together:
             self._owe_nothing()
         else:
@@ -73,15 +84,14 @@ class Publisher:
 
     def publish_error(self, message: str) -> None:
         """Replace the ranking with the reason why there is none."""
-        summary = self._unfitted(message)
-        document = {**summary, "items": [], "error": {"code": "fit_failed", "message": message}}
-        blobs = {HEAD: Latest(summary, error=message).encode()}
-        self._store.publish(self._lease, self._name, Head(msgspec.json.encode(document), []), blobs)
+        stamp = self._next_stamp()
+        blobs: Blobs = {HEAD: Latest(stamp, error=message).encode()}
+        self._publish_absence(stamp, "fit_failed", message, blobs)
 
     def tick(self, view: "View") -> None:
         """Start on the edition of the last head, if it has none and it is this view's turn."""
-        owed = self._owed or self._failed
-        if owed is None or owed[1]["version"] != self._version or view.changed:
+        owed = self._due
+        if owed is None or view.changed:
             return  # With a changed view, the tallies are no longer those of that head.
         if self._pace.take_turn(self):
             self._owed = self._failed = None
@@ -98,8 +108,8 @@ class Publisher:
 
         A `Reader` applies the present options itself, so it can serve the old ranking meanwhile.
         """
-        document = {**self._unfitted("The view has changed and is being refitted."), "items": []}
-        self._store.publish(self._lease, self._name, Head(msgspec.json.encode(document), []), {})
+        message = "the view has changed and is being refitted"
+        self._publish_absence(self._next_stamp(), "refitting", message, {})
 
     def close(self) -> None:
         with self._lock:
@@ -110,10 +120,10 @@ class Publisher:
         self._owed = self._failed = None
         self._pace.leave(self)
 
-    def _unfitted(self, note: str) -> Document:
+    def _publish_absence(self, stamp: Document, code: str, message: str, blobs: Blobs) -> None:
         self._owe_nothing()
-        summary = unfitted(self._lease.board, self._name, ViewOptions(), note)
-        return {**summary, **self._next_stamp()}
+        document = {**stamp, "error": {"code": code, "message": message}, "items": []}
+        self._store.publish(self._lease, self._name, Head(msgspec.json.encode(document), []), blobs)
 
     def _next_stamp(self) -> Document:
         if self._version is None:

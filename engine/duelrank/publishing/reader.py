@@ -37,9 +37,7 @@ class Reader:
         _, is_part, value = view.partition(":")
         if is_part and (blob is None or value in self.hidden):
             raise _no_view(view)
-        note = "No ranking has been published yet."
-        waiting = Latest(unfitted(board, view, self.options, note))
-        self._latest = Latest.decode(blob) if blob else waiting
+        self._latest = Latest.decode(blob) if blob else Latest(unfitted(board, view, self.options))
         if (message := self._latest.error) is not None:
             for name in self.hidden:
                 message = message.replace(quote(name), "a hidden item")

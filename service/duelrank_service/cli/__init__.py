@@ -5,6 +5,7 @@ import sys
 import typer
 
 from duelrank.errors import Error
+from duelrank_service.cli import demo, serve, top
 
 app = typer.Typer(
     help="Rank items from pairwise comparisons, in one batch or as they arrive.",
@@ -12,6 +13,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (serve.serve, serve.api, serve.schedule, serve.consume, top.top, top.dead_letters):
+    app.command()(command)
+app.command()(demo.demo)
+app.command()(demo.simulate)
 
 
 def main() -> None:

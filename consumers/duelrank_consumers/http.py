@@ -1,0 +1,206 @@
+"""HTTP bodies into a store. Posts that arrive during a commit share the next one."""
+
+import codecs
+import re
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from threading import Lock
+
+import msgspec
+
+from duelrank.errors import InputError
+from duelrank.events import Batch
+from duelrank.format import pack_tallies
+from duelrank.options import BoardSettings
+from duelrank.stores.base import Backlog, Commit, DeadLetter, NotFound, Store, Unavailable
+from duelrank.stores.log import random_id
+from duelrank.tallies import Tallies
+from duelrank.values import parse_name
+from duelrank_consumers.metrics import ACCEPTED, REJECTED
+
+LINES = 500_000  # in one body
+SHARED_BYTES = 1 << 20  # A commit takes waiting posts until it has this much.
+WAITING_BYTES = 256 << 20  # of posts, on all boards
+PAYLOAD_BYTES = 1_000  # of a rejected event, in its dead letter
+ATTEMPTS = 3
+
+_whole = msgspec.json.Decoder(msgspec.Raw).decode
+_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
+
+class TooLarge(InputError):
+    """A body that is over a limit. None of it was stored."""
+
+
+class Rejection(msgspec.Struct, frozen=True, gc=False):
+    line: int  # from 1; in an array, the element's place
+    reason: str
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    accepted: int
+    rejected: list[Rejection]
+
+
+@dataclass
+class _Post:
+    body: bytes
+    votes_only: bool
+    receipt: Future[Receipt] = field(default_factory=Future)
+
+
+class Intake:
+    """Commits bodies, one commit at a time on each board. Safe to share between threads."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._lock = store, Lock()
+        self._queues: dict[str, deque[_Post]] = {}  # A board is here while a worker is due on it.
+        self._waiting = 0
+        self._durable_until = 0.0
+        self._workers = ThreadPoolExecutor(8, "intake")
+
+    def submit(self, board: str, body: bytes, *, votes_only: bool = False) -> Future[Receipt]:
+        """The receipt comes once the events are durable. Unless `votes_only`, creates the board."""
+        post = _Post(body, votes_only)
+        with self._lock:
+            if self._waiting > WAITING_BYTES:
+                raise Backlog("too many posts are waiting for the store; nothing was stored")
+            if board not in self._queues:
+                self._queues[board] = deque()
+                self._workers.submit(self._work, board)
+            self._queues[board].append(post)
+            self._waiting += len(body)
+        return post.receipt
+
+    def add_items(self, board: str, items: Sequence[object]) -> int:
+        """Name items that have no events yet. Returns how many distinct names were given."""
+        tallies = Tallies.of_items([parse_name(item, "item") for item in items])
+        self.check_durable()
+        self._store.create(board, BoardSettings())
+        self._commit(board, pack_tallies(tallies), [])
+        return len(tallies.items)
+
+    def forget(self, board: str) -> None:
+        """Drop a deleted board's metrics."""
+        for counter in (ACCEPTED, REJECTED):
+            counter.remove(board, "http")
+
+    def check_durable(self) -> None:
+        """A post cannot be replayed, so the store must keep it. Asks at most once a second."""
+        if time.monotonic() > self._durable_until:
+            self._store.check_durable()
+            self._durable_until = time.monotonic() + 1
+
+    def close(self) -> None:
+        """Finish the posts that are waiting."""
+        while self._queues:
+            time.sleep(0.01)
+        self._workers.shutdown()
+
+    def _work(self, board: str) -> None:
+        queue, posts, size = self._queues[board], [], 0
+        with self._lock:
+            while queue and size < SHARED_BYTES:
+                posts.append(queue.popleft())
+                size += len(posts[-1].body)
+        posts = [post for post in posts if post.receipt.set_running_or_notify_cancel()]
+        try:
+            self._store_posts(board, posts)
+        except Exception as error:
+            for post in posts:
+                if not post.receipt.done():
+                    post.receipt.set_exception(error)
+        with self._lock:
+            self._waiting -= size
+            if queue:  # To the back of the line, so that a busy board cannot keep a worker.
+                self._workers.submit(self._work, board)
+            else:
+                del self._queues[board]
+
+    def _store_posts(self, board: str, posts: list[_Post]) -> None:
+        self.check_durable()
+        try:
+            settings = self._store.config(board).settings
+        except NotFound:
+            if all(post.votes_only for post in posts):
+                raise
+            settings = self._store.create(board, BoardSettings()).settings
+        batch = Batch(time.time())
+        batch.stamp = int(batch.arrival) if settings.stamp_time else None
+        letters: list[DeadLetter] = []
+        read = []
+        for post in posts:
+            batch.votes_only = post.votes_only
+            try:
+                read.append((post, _read(post.body, batch, letters)))
+            except TooLarge as error:
+                post.receipt.set_exception(error)
+        if len(batch) or letters:
+            self._commit(board, _delta(batch, settings), letters)
+        ACCEPTED.labels(board, "http").inc(len(batch))
+        REJECTED.labels(board, "http").inc(len(letters))
+        for post, receipt in read:
+            post.receipt.set_result(receipt)
+
+    def _commit(self, board: str, delta: bytes | None, letters: list[DeadLetter]) -> None:
+        """Repeats one commit, which is safe, where a client's second post might count twice."""
+        commit = Commit(random_id(), delta, dead_letters=letters)
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                return self._store.commit(board, commit)
+            except Unavailable as error:
+                if isinstance(error, Backlog) and attempt == 1:
+                    raise
+                if attempt == ATTEMPTS:
+                    raise Unavailable(
+                        f"{error}. The events may have been stored; give each an event_id so "
+                        "that sending them again is safe"
+                    ) from None
+                time.sleep(0.1 * attempt)
+        return None
+
+
+def _delta(batch: Batch, settings: BoardSettings) -> bytes | None:
+    if not len(batch):
+        return None
+    tallies = batch.tallies().keeping(settings)
+    repetitive = len(batch) > max(1_000, len(tallies.items) ** 2)
+    return pack_tallies(tallies.merged() if repetitive else tallies)
+
+
+def _read(body: bytes, batch: Batch, letters: list[DeadLetter]) -> Receipt:
+    """Add a body's good events to the batch, and its others to the dead letters."""
+    before, add, rejected = len(batch), batch.add_json, []
+    for number, line in enumerate(_split(body.removeprefix(codecs.BOM_UTF8)), 1):
+        try:
+            add(line)
+        except InputError as error:
+            if text := bytes(line).strip():
+                payload = text[:PAYLOAD_BYTES].decode(errors="replace")
+                rejected.append(Rejection(number, str(error)))
+                letter = DeadLetter("http", f"line {number}", str(error), payload, batch.arrival)
+                letters.append(letter)
+    return Receipt(len(batch) - before, rejected)
+
+
+def _split(body: bytes) -> Sequence[bytes | msgspec.Raw]:
+    """A body is one JSON value, which may be an array of events, or else one event a line."""
+    try:
+        if not re.match(rb"\s*\[", body):
+            return [_whole(body)]
+        elements = _elements(body)
+    except (msgspec.DecodeError, RecursionError):
+        if re.match(rb"\s*\[\s*\{", body):
+            return [body]  # A broken array: some of its lines would pass for events.
+        _check_lines(body.count(b"\n") + (not body.endswith(b"\n")))
+        return body.split(b"\n")
+    _check_lines(len(elements))
+    return elements
+
+
+def _check_lines(count: int) -> None:
+    if count > LINES:
+        raise TooLarge(f"a body may hold at most {LINES:,} events; send several smaller ones")

@@ -1,0 +1,3 @@
+from duelrank_service.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The HTTP API. It reads what schedulers publish, and fits nothing itself."""

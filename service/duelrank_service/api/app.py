@@ -1,0 +1,47 @@
+"""Put the API together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from threading import Event
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from duelrank.stores.base import Store
+from duelrank_consumers.http import Intake
+from duelrank_service.api import boards, events, rankings
+from duelrank_service.api.access import Gate
+from duelrank_service.api.openapi import add_components
+from duelrank_service.api.probes import add_probes
+from duelrank_service.api.static import add_page
+from duelrank_service.api.stream import Hub
+from duelrank_service.settings import ApiSettings
+
+
+def create_app(store: Store, settings: ApiSettings, stop: Event) -> FastAPI:
+    """Streams end when `stop` is set, so that the server can drain."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        await asyncio.to_thread(app.state.intake.close)
+
+    app = FastAPIOffline(  # Its /docs loads Swagger UI from this server.
+        title="duelrank",
+        version=version("duelrank"),
+        summary="Pairwise comparisons in, a live top K with its certainty out.",
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        lifespan=lifespan,
+    )
+    app.state.intake, app.state.hub = Intake(store), Hub(store, settings.max_streams, stop)
+    app.add_middleware(Gate, settings=settings)
+    for routes in (events, rankings, boards):
+        app.include_router(routes.router)
+    add_probes(app, store, stop)
+    add_page(app)
+    add_components(app)
+    return app

@@ -1,0 +1,103 @@
+"""Routes for boards, their settings and their views."""
+
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from msgspec.structs import asdict
+
+from duelrank.errors import OptionError, quote
+from duelrank.options import BoardSettings, ViewOptions
+from duelrank.publishing.reader import options_of, view_names
+from duelrank.stores.base import NotFound, check_name
+from duelrank_service.api import shapes
+from duelrank_service.api.access import is_operator, may_manage, may_read
+from duelrank_service.api.errors import json_response
+from duelrank_service.api.messages import (
+    OPTIONS_BYTES,
+    board_of,
+    decode,
+    intake_of,
+    read_body,
+    store_of,
+    tagged,
+)
+from duelrank_service.api.openapi import route
+
+router = APIRouter(prefix="/v1/boards", tags=["boards"])
+
+
+async def _given(request: Request) -> Any:
+    return decode(await read_body(request, OPTIONS_BYTES), dict[str, Any])
+
+
+Given = Annotated[dict[str, Any], Depends(_given)]
+
+
+@router.get("", **route(may_read, shapes.Boards))
+def list_boards(request: Request) -> Response:
+    """Every board, with its views and their parts."""
+    store, boards = store_of(request), []
+    for name in sorted(store.boards()):
+        with suppress(NotFound):  # It was deleted meanwhile.
+            views = view_names(store, name, operator=is_operator(request))
+            boards.append(shapes.Listing(name, views))
+    return tagged(request, shapes.Boards(boards))
+
+
+@router.get("/{board}", **route(may_manage, BoardSettings))
+def get_settings(request: Request, board: str) -> Response:
+    """The board's settings."""
+    return tagged(request, asdict(store_of(request).config(board_of(board)).settings))
+
+
+@router.put("/{board}", **route(may_manage, BoardSettings, BoardSettings))
+def put_settings(request: Request, board: str, given: Given) -> Response:
+    """Create the board, or replace its settings. Those left out return to their defaults."""
+    store, settings = store_of(request), BoardSettings.parse(given)
+    intake_of(request).check_durable()
+    stored = store.create(board_of(board), settings)
+    for view, options in stored.views.items():
+        try:
+            settings.admit(options)
+        except OptionError as error:
+            raise OptionError(
+                f"these settings would break the view {quote(view)}: {error}"
+            ) from None
+    store.put_settings(board, settings)
+    return json_response(asdict(settings))
+
+
+@router.delete("/{board}", **route(may_manage, None))
+def delete_board(request: Request, board: str) -> Response:
+    """Delete the board, with its tallies, views and rankings."""
+    intake_of(request).check_durable()
+    store_of(request).delete(board_of(board))
+    intake_of(request).forget(board)
+    return Response(status_code=204)
+
+
+@router.get("/{board}/views/{view}", **route(may_manage, ViewOptions))
+def get_view(request: Request, board: str, view: str) -> Response:
+    """The view's options."""
+    config = store_of(request).config(board_of(board))
+    return tagged(request, asdict(options_of(config, check_name(view, "view"))))
+
+
+@router.put("/{board}/views/{view}", **route(may_manage, ViewOptions, ViewOptions))
+def put_view(request: Request, board: str, view: str, given: Given) -> Response:
+    """Create the view, or replace its options. Those left out return to their defaults."""
+    store, options = store_of(request), ViewOptions.parse(given)
+    check_name(view, "view")
+    intake_of(request).check_durable()
+    store.create(board_of(board), BoardSettings())
+    store.put_view(board, view, options)
+    return json_response(asdict(options))
+
+
+@router.delete("/{board}/views/{view}", **route(may_manage, None))
+def delete_view(request: Request, board: str, view: str) -> Response:
+    """Delete the view. The tallies stay."""
+    intake_of(request).check_durable()
+    store_of(request).delete_view(board_of(board), view)
+    return Response(status_code=204)

@@ -1,0 +1,48 @@
+"""What every role serves: metrics, liveness and readiness."""
+
+from threading import Event
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, disable_created_metrics, generate_latest
+
+from duelrank.stores.base import Store, StoreError, Unavailable
+from duelrank_service.api import shapes
+from duelrank_service.api.access import may_read
+from duelrank_service.api.errors import answer_errors, json_response
+from duelrank_service.api.openapi import route
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+router = APIRouter(tags=["operations"])
+
+
+@router.get("/healthz", **route(None, shapes.Status))
+async def check_liveness() -> Response:
+    """Whether the process runs. It does not depend on the store."""
+    return json_response({"status": "ok"})
+
+
+@router.get("/readyz", **route(None, shapes.Status))
+def check_readiness(request: Request) -> Response:
+    """Whether the store answers, and the process is not stopping."""
+    if request.app.state.stop.is_set():
+        raise Unavailable("this process is stopping")
+    try:
+        request.app.state.store.ping()
+    except StoreError:
+        raise Unavailable("the store does not answer") from None
+    return json_response({"status": "ok"})
+
+
+@router.get("/metrics", response_class=Response, **route(may_read, str, media_type="text/plain"))
+async def get_metrics() -> Response:
+    """This process's metrics, for Prometheus."""
+    # On the event loop: while the store is down, every thread may be waiting for it.
+    return Response(generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def add_probes(app: FastAPI, store: Store, stop: Event) -> FastAPI:
+    app.state.store, app.state.stop = store, stop
+    answer_errors(app)
+    app.include_router(router)
+    return app

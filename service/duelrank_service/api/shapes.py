@@ -1,0 +1,191 @@
+"""The shapes of requests and answers, for OpenAPI."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from duelrank import limits
+from duelrank.stores.base import DeadLetter
+from duelrank_consumers.http import Rejection
+
+Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_LENGTH)] | int
+Time = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
+
+
+class Event(Struct, kw_only=True):
+    """One comparison: a, b and winner, or winner and loser."""
+
+    a: Name | None = None
+    b: Name | None = None
+    winner: Annotated[Name, Meta(description="a, b, tie, both_bad, or an item's name.")]
+    loser: Name | None = None
+    weight: Annotated[float, Meta(ge=limits.MIN_WEIGHT, le=limits.MAX_WEIGHT)] = 1
+    event_id: Name | None = None
+    time: Annotated[str | float | None, Meta(description="ISO 8601 or Unix seconds.")] = None
+    voter: Name | None = None
+    tags: dict[str, str | float | bool] = {}
+    features: dict[str, float] = {}
+    retract: bool = False
+
+
+class Cause(Struct):
+    code: str
+    message: str
+
+
+class Problem(Struct):
+    error: Cause
+
+
+class Answer(Struct):
+    accepted: int
+    rejected: list[Rejection]
+    more_rejected: Annotated[int, Meta(description="Rejections beyond those listed.")] = 0
+
+
+class Refusal(Answer, kw_only=True):
+    error: Cause
+
+
+class Row(Struct, kw_only=True):
+    """One item. The fields that have defaults are absent from a view without intervals."""
+
+    rank: int | None
+    item: str
+    score: float
+    se: float | None = None
+    rating: float
+    rating_low: float | None = None
+    rating_high: float | None = None
+    best_rank: int | None = None
+    worst_rank: int | None = None
+    p_top: float | None = None
+    wins: float
+    losses: float
+    ties: float
+    provisional: bool
+    group: int
+
+
+class Top(Struct):
+    k: int
+    probability: float | None
+    settled: bool
+    separation: float | None
+
+
+class Effect(Struct):
+    value: float
+    se: float | None
+
+
+class Fit(Struct):
+    method: Literal["mle", "spectral", "rank-centrality"]
+    link: str
+    prior: float | None
+    converged: bool
+    iterations: int
+    seconds: float
+    effects: dict[str, Effect]
+
+
+class Published(Struct):
+    board: str
+    view: str
+    version: Annotated[int, Meta(description="Grows with each ranking; 0 before the first.")]
+    published_at: Time | None
+
+
+class Ranking(Published):
+    events: float
+    item_count: int
+    top: Top
+    fit: Fit
+    notes: list[str]
+    items: list[Row]
+    total: Annotated[int, Meta(description="The rows that match the search.")]
+
+
+class Record(Struct):
+    wins: float
+    losses: float
+    ties: float
+
+
+class Opponent(Record):
+    opponent: str
+
+
+class Point(Struct):
+    time: Time
+    rating: float
+    rank: int | None
+
+
+class Item(Published):
+    item: Row
+    opponents: list[Opponent]
+    history: list[Point]
+
+
+class Cell(Record):
+    a: str
+    b: str
+    probability: Annotated[float, Meta(description="That a beats b.")]
+
+
+class Matchups(Published):
+    items: list[str]
+    cells: list[Cell]
+
+
+class Pair(Struct):
+    a: str
+    b: str
+
+
+class Pairs(Struct):
+    pairs: list[Pair]
+
+
+class Voter(Struct):
+    voter: str
+    votes: float
+    infit: float
+    infit_z: float
+    side_bias: float | None
+    side_z: float | None
+    favourite: str
+    favourite_z: float
+    excluded: bool
+
+
+class Voters(Published):
+    voters: list[Voter]
+    total: int
+
+
+class Listing(Struct):
+    name: str
+    views: list[str]
+
+
+class Boards(Struct):
+    boards: list[Listing]
+
+
+class Items(Struct):
+    items: list[Any]
+
+
+class Added(Struct):
+    accepted: int
+
+
+class DeadLetters(Struct):
+    dead_letters: list[DeadLetter]
+    overflowed: Annotated[int, Meta(description="Older dead letters that are no longer kept.")]
+
+
+class Status(Struct):
+    status: Literal["ok"]

@@ -1,0 +1,37 @@
+"""Serve the page's files, under a policy that lets them load and run nothing else."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
+
+PAGE = Path(__file__).parents[1] / "page"
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'"
+)
+
+
+def _headers(frameable: bool) -> dict[str, str]:
+    policy = _POLICY if frameable else f"{_POLICY}; frame-ancestors 'none'"
+    return {"Content-Security-Policy": policy, "Cache-Control": "no-cache"}
+
+
+class _Files(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_headers(frameable=False))
+        return response
+
+
+def add_page(app: FastAPI) -> None:
+    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
+    async def page(request: Request) -> Response:
+        # With the parameter repeated, the page and this code might each read another one.
+        bare = request.query_params.getlist("embed") == ["1"]
+        return FileResponse(PAGE / "index.html", headers=_headers(frameable=bare))
+
+    app.mount("/static", _Files(directory=PAGE, check_dir=False))

@@ -1,0 +1,117 @@
+"""The commands that run the service: all roles together, or one each."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from duelrank_consumers.kafka.settings import KafkaSettings
+from duelrank_service.cli.flags import flags
+from duelrank_service.cli.store import BoardFlag, StoreFlag, TrustRedisFlag
+from duelrank_service.settings import ApiSettings, ProcessSettings, ScheduleSettings, SettingsFile
+
+Given = dict[str, Any]
+
+ConfigFlag = Annotated[
+    Path | None,
+    typer.Option(
+        "--config", envvar="DUELRANK_CONFIG", metavar="FILE", help="A TOML settings file."
+    ),
+]
+
+process_flags = flags("process", ProcessSettings, "Process", env=True)
+api_flags = flags("access", ApiSettings, "API", env=True)
+schedule_flags = flags("pace", ScheduleSettings, "Scheduler", env=True)
+kafka_flags = flags("kafka", KafkaSettings, "Kafka", env=True)
+
+
+@kafka_flags
+@schedule_flags
+@api_flags
+@process_flags
+def serve(
+    *,
+    store: StoreFlag = "",
+    trust_redis: TrustRedisFlag = False,
+    config: ConfigFlag = None,
+    board: BoardFlag = "",
+    process: Given,
+    access: Given,
+    pace: Given,
+    kafka: Given,
+) -> None:
+    """Run the API, the page, a scheduler and, given a topic and a board, a consumer."""
+    from duelrank_service import roles
+
+    file = SettingsFile.read(config)
+    allowed, scheduling = file.under(access, ApiSettings), file.under(pace, ScheduleSettings)
+    source = roles.kafka_source(file, board, kafka) if kafka or file.kafka else None
+    with roles.start(file, store, trust_redis, process, allowed) as service:
+        service.add_api(allowed)
+        service.add_scheduler(scheduling)
+        if source:
+            service.add_consumer(*source)
+        service.run()
+
+
+@api_flags
+@process_flags
+def api(
+    *,
+    store: StoreFlag = "",
+    trust_redis: TrustRedisFlag = False,
+    config: ConfigFlag = None,
+    process: Given,
+    access: Given,
+) -> None:
+    """Run the API and the page, on what schedulers elsewhere publish."""
+    from duelrank_service import roles
+
+    file = SettingsFile.read(config)
+    allowed = file.under(access, ApiSettings)
+    with roles.start(file, store, trust_redis, process, allowed) as service:
+        service.add_api(allowed)
+        service.run()
+
+
+@schedule_flags
+@process_flags
+def schedule(
+    *,
+    store: StoreFlag = "",
+    trust_redis: TrustRedisFlag = False,
+    config: ConfigFlag = None,
+    process: Given,
+    pace: Given,
+) -> None:
+    """Refit and publish boards. With --port, serve metrics and probes."""
+    from duelrank_service import roles
+
+    file = SettingsFile.read(config)
+    scheduling = file.under(pace, ScheduleSettings)
+    with roles.start(file, store, trust_redis, process) as service:
+        service.add_probes()
+        service.add_scheduler(scheduling)
+        service.run()
+
+
+@kafka_flags
+@process_flags
+def consume(
+    *,
+    store: StoreFlag = "",
+    trust_redis: TrustRedisFlag = False,
+    config: ConfigFlag = None,
+    board: BoardFlag = "",
+    process: Given,
+    kafka: Given,
+) -> None:
+    """Feed a board from a Kafka topic. With --port, serve metrics and probes."""
+    from duelrank_service import roles
+
+    file = SettingsFile.read(config)
+    source = roles.kafka_source(file, board, kafka)
+    with roles.start(file, store, trust_redis, process) as service:
+        service.add_probes()
+        service.add_consumer(*source)
+        service.run()

@@ -1,0 +1,94 @@
+"""The roles that a process can take. Each imports only what it needs."""
+
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from threading import Event
+from typing import Any
+
+from duelrank.errors import OptionError
+from duelrank.stores.base import Store, check_name
+from duelrank_consumers.kafka.settings import KafkaSettings
+from duelrank_service import logs
+from duelrank_service.listener import Listener
+from duelrank_service.process import Role, run, stop_on_signals
+from duelrank_service.settings import (
+    DEFAULT_PORT,
+    ApiSettings,
+    ProcessSettings,
+    ScheduleSettings,
+    SettingsFile,
+)
+
+
+class Service:
+    """An open store, a port if there is one, and the roles to run on them."""
+
+    def __init__(self, store: Store, listener: Listener | None, stop: Event) -> None:
+        self.store, self.listener, self.stop = store, listener, stop
+        self.roles: list[Role] = []
+
+    def add_api(self, settings: ApiSettings) -> None:
+        from duelrank_service.api.app import create_app
+
+        assert self.listener is not None
+        self.roles.append(partial(self.listener.serve, create_app(self.store, settings, self.stop)))
+
+    def add_probes(self) -> None:
+        if self.listener is not None:
+            from fastapi import FastAPI
+
+            from duelrank_service.api.probes import add_probes
+
+            app = add_probes(FastAPI(openapi_url=None), self.store, self.stop)
+            self.roles.append(partial(self.listener.serve, app))
+
+    def add_scheduler(self, settings: ScheduleSettings) -> None:
+        from duelrank.scheduler import Scheduler
+
+        self.roles.append(Scheduler(self.store, interval=settings.interval).run)
+
+    def add_consumer(self, board: str, settings: KafkaSettings) -> None:
+        from duelrank_consumers.kafka.consumer import consume
+
+        self.roles.append(partial(consume, self.store, board, settings))
+
+    def run(self) -> None:
+        gc.freeze()  # Else each full collection walks all that was imported, and stalls refits.
+        run(self.roles, self.stop)
+
+
+@contextmanager
+def start(
+    file: SettingsFile,
+    store: str,
+    trust_redis: bool,
+    given: Mapping[str, Any],
+    api: ApiSettings | None = None,
+) -> Iterator[Service]:
+    """Take the port, open the store and give it the file's boards. `given` is `ProcessSettings`."""
+    process = file.under(given, ProcessSettings)
+    logs.start(process.log_level)
+    with ExitStack() as stack:
+        stop, listener = stack.enter_context(stop_on_signals()), None
+        if api is not None or process.port is not None:
+            port = DEFAULT_PORT if process.port is None else process.port
+            loopback_only = api is not None and api.token is None
+            listener = Listener(process.host, port, loopback_only=loopback_only)
+            stack.enter_context(closing(listener))
+        opened = stack.enter_context(file.open_store(store, trust_redis))
+        file.supply(opened)
+        yield Service(opened, listener, stop)
+
+
+def kafka_source(
+    file: SettingsFile, board: str, given: Mapping[str, Any]
+) -> tuple[str, KafkaSettings]:
+    """The board and the topic that feeds it."""
+    values = {**file.kafka, **given}
+    values["board"] = board or values.get("board")
+    if missing := [name for name in ("brokers", "topic", "board") if not values.get(name)]:
+        flags = " and ".join(f"--{name}" for name in missing)
+        raise OptionError(f"reading from Kafka needs {flags}, or the same keys under [kafka]")
+    return check_name(str(values.pop("board")), "board"), KafkaSettings.parse(values)

@@ -1,0 +1,153 @@
+"""The service's settings: flags, then DUELRANK_ variables, then a TOML file."""
+
+import logging
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from duelrank.errors import OptionError, quote
+from duelrank.options import BoardSettings, Declared, ViewOptions
+from duelrank.stores import open_store
+from duelrank.stores.base import Store, check_name
+
+log = logging.getLogger(__name__)
+
+Kind = TypeVar("Kind", bound=Declared)
+
+DEFAULT_PORT = 8000
+DEFAULT_STORE = "duelrank.db"
+
+
+class ProcessSettings(Declared, frozen=True, kw_only=True):
+    """What every role takes."""
+
+    host: Annotated[str, Meta(description="The address to listen on.")] = "127.0.0.1"
+    port: Annotated[
+        Annotated[int, Meta(ge=0, le=65_535)] | None,
+        Meta(description=f"The port; {DEFAULT_PORT} for the API, and 0 for any that is free."),
+    ] = None
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], Meta(description="The least that is logged.")
+    ] = "info"
+
+
+class ApiSettings(Declared, frozen=True, kw_only=True):
+    """Who may use the API."""
+
+    token: Annotated[
+        str | None, Meta(description="The token for writes; best given as DUELRANK_TOKEN.")
+    ] = None
+    vote_token: Annotated[
+        str | None, Meta(description="A token that can only vote; best as DUELRANK_VOTE_TOKEN.")
+    ] = None
+    private: Annotated[bool, Meta(description="Require the token for reads too.")] = False
+    max_streams: Annotated[int, Meta(ge=0, description="The most stream clients at once.")] = 500
+
+    def __post_init__(self) -> None:
+        for token in (self.token, self.vote_token):
+            if token is not None and not re.fullmatch(r"[!-~]+", token):
+                raise OptionError("a token must be printable ASCII without spaces, and not empty")
+        if self.token is None and (self.vote_token or self.private):
+            raise OptionError("vote_token and private need the main token; set DUELRANK_TOKEN")
+        if self.token is not None and self.token == self.vote_token:
+            raise OptionError("vote_token must differ from token, or every voter is an operator")
+
+    def __repr__(self) -> str:
+        return f"ApiSettings(private={self.private}, ...)"
+
+
+class ScheduleSettings(Declared, frozen=True, kw_only=True):
+    """How a scheduler runs."""
+
+    interval: Annotated[
+        float, Meta(ge=0.001, le=3_600, description="Seconds from one refit to the next.")
+    ] = 0.1
+
+
+class _Layout(msgspec.Struct):
+    """The keys of a settings file that no `Declared` above holds."""
+
+    store: str | None = None
+    trust_redis: bool = False
+    kafka: dict[str, Any] = {}
+    boards: dict[str, dict[str, Any]] = {}
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    """A checked file. Every role reads the same one, and takes what it needs."""
+
+    values: Mapping[str, Any]
+    store: str | None
+    trust_redis: bool
+    kafka: Mapping[str, Any]
+    boards: Mapping[str, tuple[BoardSettings, dict[str, ViewOptions]]]
+
+    @classmethod
+    def read(cls, path: Path | None) -> Self:
+        try:
+            values = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+            kinds = _Layout, ProcessSettings, ApiSettings, ScheduleSettings
+            known = [name for kind in kinds for name in kind.__struct_fields__]
+            for name in values:
+                if name not in known:
+                    raise OptionError(f"{quote(name)} is not a setting; use {', '.join(known)}")
+            layout = msgspec.convert(values, _Layout)
+            boards = {name: _read_board(name, table) for name, table in layout.boards.items()}
+        except OSError as error:
+            raise OptionError(f"cannot read the settings file {path}: {error.strerror}") from None
+        except (ValueError, OptionError) as error:
+            raise OptionError(f"{path}: {error}".replace("`$.", "`")) from None
+        return cls(values, layout.store, layout.trust_redis, layout.kafka, boards)
+
+    def under(self, given: Mapping[str, Any], kind: type[Kind]) -> Kind:
+        """The settings of this kind: those given as flags or variables, over the file's."""
+        own = {name: value for name, value in self.values.items() if name in kind.__struct_fields__}
+        return kind.parse({**own, **given})
+
+    def open_store(self, given: str, trust_redis: bool, *, create: bool = True) -> Store:
+        location = given or self.store or DEFAULT_STORE
+        if not create and ":" not in location and not Path(location).exists():
+            raise OptionError(f"there is no store at {quote(location)}; name one with --store")
+        return open_store(location, trust_redis=trust_redis or self.trust_redis)
+
+    def supply(self, store: Store) -> None:
+        """Create the boards and views that the store lacks, and log where it differs."""
+        existing = store.boards() if self.boards else []
+        for board, (settings, views) in self.boards.items():
+            stored = store.create(board, settings)
+            _log_difference(stored.settings, settings, board=board)
+            for view, options in views.items():
+                if board in existing and view in stored.views:
+                    _log_difference(stored.views[view], options, board=board, view=view)
+                else:
+                    stored.settings.admit(options)
+                    store.put_view(board, view, options)
+
+
+def _read_board(name: str, table: dict[str, Any]) -> tuple[BoardSettings, dict[str, ViewOptions]]:
+    place, views = f"boards.{check_name(name, 'board')}", {}
+    try:
+        given = msgspec.convert(table.pop("views", {}), dict[str, dict[str, Any]])
+        settings = BoardSettings.parse(table)
+        for view, options in given.items():
+            place = f"boards.{name}.views.{check_name(view, 'view')}"
+            views[view] = ViewOptions.parse(options)
+            settings.admit(views[view])
+    except (msgspec.ValidationError, OptionError) as error:
+        raise OptionError(f"[{place}]: {error}") from None
+    return settings, views
+
+
+def _log_difference(stored: Declared, wanted: Declared, **place: str) -> None:
+    # Only the options' names are logged: their values may name voters and hidden items.
+    names = [n for n in stored.__struct_fields__ if getattr(stored, n) != getattr(wanted, n)]
+    if names:
+        message = "the store differs from the settings file, and is kept; change it over HTTP"
+        log.warning(message, extra={**place, "options": names})
