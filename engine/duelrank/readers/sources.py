@@ -1,36 +1,80 @@
 """Turn whatever a user passes into batches of tallies."""
 
-import time
-from collections.abc import Iterator
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from duelrank.errors import InputError
-from duelrank.events import Batch
-from duelrank.index import Names
+from duelrank.errors import InputError, quote
 from duelrank.options import BoardSettings, ViewOptions
+from duelrank.readers.account import Account, RowError
+from duelrank.readers.convert import Converter, Request
+from duelrank.readers.files import STDIN, read_file
+from duelrank.readers.formats.frames import pandas_table, polars_table
+from duelrank.readers.names import Spellings
 from duelrank.readers.options import ReadOptions
+from duelrank.readers.records import read_records
 from duelrank.tallies import Tallies
+
+Source = tuple[str, Callable[[Converter], Iterator[Tallies]]]
 
 
 def read(
-    data: Any, options: ReadOptions, settings: BoardSettings, view: ViewOptions
+    data: Any,
+    options: ReadOptions,
+    settings: BoardSettings,
+    view: ViewOptions,
+    *,
+    strict: bool = False,
+    spellings: Spellings | None = None,
 ) -> Iterator[Tallies]:
+    """Read paths, frames or event dicts, in their order. Raises InputError.
+
+    A table's time or voter that cannot be read is left blank, unless the view uses it or `strict`
+    is set. Calls that share `spellings` compare their names' case. What was recognized and
+    skipped goes to the logger `duelrank.readers`, at INFO.
+    """
     if isinstance(data, Tallies):
         yield data
-    elif isinstance(data, pl.DataFrame) and data.columns == ["winner", "loser"]:
-        names = Names()
-        a, b = (numbers.view(np.uint32) for numbers in names.add_columns(data))
-        rows = pl.DataFrame({"a": a, "b": b, "outcome": np.zeros(len(a), np.uint8)})
-        yield Tallies(names.values, rows)
-    else:
-        batch = Batch(time.time())
-        events = data.to_dicts() if isinstance(data, pl.DataFrame) else data
-        for number, event in enumerate(events, 1):
-            try:
-                batch.add_mapping(event)
-            except InputError as error:
-                raise InputError(f"event {number}: {error}") from None
-        yield batch.tallies()
+        return
+    request = Request(options, settings, view, strict, spellings or Spellings(options.case))
+    for name, batches in _sources(data):
+        account = Account(name, options.skip_bad)
+        try:
+            yield from batches(Converter(request, account))
+        except RowError:
+            raise
+        except (InputError, pl.exceptions.PolarsError) as error:
+            raise InputError(f"{name}: {str(error).strip().splitlines()[0]}") from None
+        account.close()
+
+
+def _sources(data: Any) -> Iterator[Source]:
+    if source := _source(data):
+        yield source
+        return
+    if isinstance(data, bytes) or not isinstance(data, Iterable) or hasattr(data, "read"):
+        raise InputError(f"{quote(data)} is not a path, a frame or an iterable of event dicts")
+    parts = iter([data] if isinstance(data, Mapping) else data)
+    for first in parts:
+        if _source(first) is None:
+            yield "the data", partial(read_records, enumerate(chain([first], parts), 1), "event")
+            return
+        for part in chain([first], parts):
+            yield from _sources(part)
+
+
+def _source(data: Any) -> Source | None:
+    if isinstance(data, str | os.PathLike):
+        path = os.fsdecode(data)
+        return "standard input" if path == STDIN else path, partial(read_file, path)
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return "the frame", lambda converter: converter.convert(polars_table(data))
+    pandas = sys.modules.get("pandas")  # Whoever has such a frame has imported it.
+    if pandas and isinstance(data, pandas.DataFrame):
+        return "the frame", lambda converter: converter.convert(pandas_table(data))
+    return None

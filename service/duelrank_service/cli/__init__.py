@@ -5,7 +5,7 @@ import sys
 import typer
 
 from duelrank.errors import Error
-from duelrank_service.cli import demo, serve, top
+from duelrank_service.cli import demo, load, rank, serve, top
 
 app = typer.Typer(
     help="Rank items from pairwise comparisons, in one batch or as they arrive.",
@@ -13,6 +13,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(rank.rank)
+app.command()(load.load)
 for command in (serve.serve, serve.api, serve.schedule, serve.consume, top.top, top.dead_letters):
     app.command()(command)
 app.command()(demo.demo)

@@ -1,0 +1,119 @@
+"""A file's checked rows, set aside on disk, and the fingerprints by which they are known again.
+
+Fingerprints are of what was counted, not of bytes, so they survive another name, format or
+encoding. They are stored, so they use only xxHash and integer arithmetic, and must never change.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import numpy as np
+import polars as pl
+from xxhash import xxh3_64_intdigest, xxh3_128
+
+from duelrank.compiled import Keys
+from duelrank.format import pack_tallies, unpack_tallies
+from duelrank.tallies import Tallies
+
+COMMIT_ROWS = 250_000
+RUN = 32  # rows that no two unrelated files have in the same order
+
+
+class Content:
+    def __init__(self, path: str | None, batches: Iterable[Tallies], spool: IO[bytes]) -> None:
+        self.path = path  # None for standard input
+        self.rows = 0
+        self._spool, self._pieces = spool, []
+        whole = xxh3_128()
+        for batch in batches:
+            for rows in batch.rows.iter_slices(COMMIT_ROWS):
+                tallies = Tallies(batch.items, rows)
+                hashes = row_hashes(tallies)
+                packed = pack_tallies(tallies, hashes=pl.DataFrame({"hash": hashes}))
+                self._pieces.append((spool.seek(0, 2), spool.write(packed)))
+                self.rows += len(rows)
+                whole.update(_bytes(hashes))
+        self.digest = whole.hexdigest()
+
+    def after(self, done: int) -> Iterator[tuple[Tallies, Keys, str]]:
+        """The later rows in batches, each with its hashes and the digest of all rows so far."""
+        digest = xxh3_128()
+        for tallies, hashes in self._batches():
+            digest.update(_bytes(hashes))
+            if done < len(hashes):
+                yield Tallies(tallies.items, tallies.rows[done:]), hashes[done:], digest.hexdigest()
+            done = max(done - len(hashes), 0)
+
+    def digests(self, lengths: set[int]) -> dict[int, str]:
+        """The digest of the first n rows, for each n of these that the file reaches."""
+        found, digest, start = {}, xxh3_128(), 0
+        for _, hashes in self._batches() if lengths else ():
+            for length in (n for n in lengths if start < n <= start + len(hashes)):
+                prefix = digest.copy()
+                prefix.update(_bytes(hashes[: length - start]))
+                found[length] = prefix.hexdigest()
+            digest.update(_bytes(hashes))
+            start += len(hashes)
+        return found
+
+    def shared(self, landmarks: Iterable[int]) -> set[int]:
+        """Those of the landmarks that are anywhere in the file."""
+        wanted = np.array(list(landmarks), np.uint64)
+        runs = (_runs(hashes) for _, hashes in (self._batches() if len(wanted) else ()))
+        return {each for run in runs for each in run[np.isin(run, wanted)].tolist()}
+
+    def _batches(self) -> Iterator[tuple[Tallies, Keys]]:
+        for start, size in self._pieces:
+            self._spool.seek(start)
+            tallies, more = unpack_tallies(self._spool.read(size))
+            yield tallies, more["hashes"]["hash"].to_numpy()
+
+
+def landmarks(hashes: Keys) -> list[int]:
+    """The hashes of a few runs of rows, varied enough to show a copy that was edited."""
+    starts = np.unique(np.linspace(0, len(hashes) - RUN, 4).astype(int))
+    runs = (hashes[start : start + RUN] for start in starts if len(hashes) >= RUN)
+    return [int(_runs(run)[0]) for run in runs if len(set(run)) >= RUN // 4]
+
+
+def row_hashes(tallies: Tallies) -> Keys:
+    """An absent column and one that holds its default give the same hashes."""
+    total = np.zeros(len(tallies.rows), np.uint64)
+    items = _hash_texts(tallies.items)
+    for column in tallies.rows:
+        present = column.is_not_null()
+        if column.name in ("a", "b"):
+            values = items[column.to_numpy()]
+        elif column.dtype == pl.String:
+            distinct = (column := column.fill_null("")).unique()
+            values = column.replace_strict(distinct, pl.Series(_hash_texts(distinct))).to_numpy()
+        elif column.dtype.is_float():
+            present = (column != float(column.name == "weight")).fill_null(False)
+            values = column.to_numpy().view(np.uint64)
+        else:
+            values = column.fill_null(0).to_numpy().astype(np.uint64)
+        salt = np.uint64(xxh3_64_intdigest(column.name.encode()))
+        total += _mix(values ^ salt) * present.to_numpy()
+    return total
+
+
+def _runs(hashes: Keys) -> Keys:
+    """A hash of each RUN consecutive rows. Mixing neighbours makes it depend on their order."""
+    sums = np.zeros(len(hashes), np.uint64)
+    np.cumsum(_mix(hashes[:-1] * np.uint64(3) + hashes[1:]), out=sums[1:])
+    return sums[RUN - 1 :] - sums[: 1 - RUN]
+
+
+def _hash_texts(texts: pl.Series) -> Keys:
+    return np.array([xxh3_64_intdigest(text.encode()) for text in texts.to_list()], np.uint64)
+
+
+def _mix(values: Keys) -> Keys:
+    """The finalizer of SplitMix64."""
+    values = (values ^ values >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ values >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return values ^ values >> np.uint64(31)
+
+
+def _bytes(hashes: Keys) -> bytes:
+    return hashes.astype("<u8").tobytes()

@@ -1,0 +1,1 @@
+"""A ranking for people: in a terminal, a spreadsheet, a notebook or a plot."""

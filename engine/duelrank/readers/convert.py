@@ -1,0 +1,224 @@
+"""Turn a table's rows into tallies, given its layout."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from duelrank import limits, values
+from duelrank.errors import Error, InputError
+from duelrank.options import BoardSettings, ViewOptions
+from duelrank.readers.account import BLANK, ITSELF, UNPLAYED, Account, Sieve
+from duelrank.readers.dates import Dates
+from duelrank.readers.layout import ADVANTAGE, Layout, key, recognize
+from duelrank.readers.names import Numbered, Spellings, as_text, number
+from duelrank.readers.numbers import Numbers, flags
+from duelrank.readers.options import ReadOptions
+from duelrank.readers.tables import Rows, Table
+from duelrank.readers.winners import Winners
+from duelrank.tallies import FEATURE, TAG, Tallies, dimension_of
+from duelrank.values import Outcome
+
+_COUNTS = dict(zip(("a_wins", "b_wins", "ties", "both_bad"), Outcome, strict=True))
+
+
+@dataclass(frozen=True)
+class Request:
+    """What one run asks of all its sources."""
+
+    options: ReadOptions
+    settings: BoardSettings
+    view: ViewOptions
+    strict: bool  # Every dimension that is kept must be readable, even if the view ignores it.
+    spellings: Spellings
+
+    def layout(self, header: Sequence[str]) -> Layout:
+        return recognize(header, self.options.column, self.settings, self.view)
+
+    def is_header(self, row: Sequence[str]) -> bool:
+        try:
+            self.layout(row)
+        except Error:
+            return False
+        return True
+
+
+class Converter:
+    """Reads the tables of one source, and remembers how that source writes things."""
+
+    def __init__(self, request: Request, account: Account) -> None:
+        self.request, self.account = request, account
+        self._numbers = Numbers(request.options.decimal)
+        self._dates = Dates(request.options.date_order, time.time())
+        self._winners: Winners | None = None
+
+    def convert(self, table: Table) -> Iterator[Tallies]:
+        layout = self.request.layout(table.header)
+        self.account.layout = str(layout)
+        wanted = dict(layout.fields)
+        if table.delimited and layout.sides[0] == "winner":
+            wanted["surplus"] = len(table.header)  # No result column would expose a shifted row.
+        for rows in table.read(wanted):
+            if len(rows.frame) and len((tallies := self._tallies(rows, layout)).rows):
+                yield tallies
+
+    def _tallies(self, rows: Rows, layout: Layout) -> Tallies:
+        frame, sieve = rows.frame, Sieve(rows)
+        items = self._items(frame, layout, sieve)
+        a, b = (column.view(np.uint32) for column in items.columns)
+        columns = {"a": a, "b": b, "outcome": self._outcomes(frame, layout, items, sieve)}
+        sieve.skip(a == b, ITSELF)
+        details = self._weights(frame, sieve)
+        if layout.advantage:
+            neutral = flags(frame["neutral"], sieve) if "neutral" in frame else np.zeros(len(a))
+            details[ADVANTAGE] = 1.0 - pl.Series(neutral).cast(pl.Float64)
+        for field in filter(dimension_of, frame.columns):
+            details |= self._dimension(rows, field, layout, sieve)
+        counts = {name: self._count(frame[name], sieve) for name in _COUNTS if name in frame}
+        if counts:
+            sieve.skip(pl.DataFrame(counts).sum_horizontal().to_numpy() == 0, UNPLAYED)
+        names, result = items.names, pl.DataFrame({**columns, **details, **counts})
+        if (keep := sieve.settle(self.account)) is not None:
+            names, result = _without_unused(names, result.filter(keep))
+        return Tallies(names, _by_outcome(result) if counts else result)
+
+    def _items(self, frame: pl.DataFrame, layout: Layout, sieve: Sieve) -> Numbered:
+        items = self.request.spellings.unify(number(pl.DataFrame([frame["a"], frame["b"]])))
+        a, b = items.columns
+        if items.blank is not None:
+            sieve.skip((a == items.blank) & (b == items.blank), BLANK)
+        causes = items.causes | ({} if items.blank is None else {items.blank: " is missing"})
+        if causes:
+            for side, column in zip("ab", items.columns, strict=True):
+                sieve.refuse(
+                    np.isin(column, list(causes)),
+                    lambda row, side=side, column=column: (  # type: ignore[misc]
+                        layout.column(side) + causes[column[row]]
+                    ),
+                )
+        if "surplus" in frame:
+            header = [items.names.index_of(layout.column(side)) for side in "ab"]
+            if None not in header:
+                sieve.skip((a == header[0]) & (b == header[1]), "repeating the header")
+            if frame["surplus"].null_count() < len(frame):
+                sieve.refuse(
+                    (frame["surplus"].str.strip_chars() != "").fill_null(False).to_numpy(),
+                    lambda _: "the row has more cells than the header; a name may need quotes",
+                )
+        return items
+
+    def _outcomes(
+        self, frame: pl.DataFrame, layout: Layout, items: Numbered, sieve: Sieve
+    ) -> np.ndarray:
+        if "winner" in frame:
+            self._winners = self._winners or Winners(layout, self.request.options.case == "merge")
+            return self._winners.read(frame["winner"], items, sieve)
+        if "a_score" not in frame:
+            return np.zeros(len(frame), np.uint8)
+        first, second = (
+            self._numbers.read(
+                frame[field],
+                sieve,
+                partial(values.parse_number, field=layout.column(field), low=-1e18, high=1e18),
+            ).to_numpy()
+            for field in ("a_score", "b_score")
+        )
+        missing = np.isnan(first), np.isnan(second)
+        sieve.skip(missing[0] & missing[1] & ~sieve.refused_values, UNPLAYED)
+        sieve.refuse(missing[0] | missing[1], lambda _: "one of the two scores is missing")
+        return np.where(first == second, Outcome.TIE, first < second).astype(np.uint8)
+
+    def _weights(self, frame: pl.DataFrame, sieve: Sieve) -> dict[str, pl.Series]:
+        """The signed weights and the ids, where the table has any."""
+        factors, columns, retract = [], {}, None
+        if "weight" in frame:
+            given = self._numbers.read(frame["weight"], sieve, values.parse_weight, optional=False)
+            factors.append(given.fill_null(1.0))
+        if "count" in frame:
+            factors.append(self._count(frame["count"], sieve))
+            sieve.skip(factors[-1].to_numpy() == 0, UNPLAYED)
+        if "retract" in frame:
+            retract = flags(frame["retract"], sieve)
+            factors.append(1.0 - 2.0 * retract.cast(pl.Float64))
+        for factor in factors:
+            columns["weight"] = columns["weight"] * factor if columns else factor
+        if "event_id" in frame:
+
+            def hashes(retracted: bool) -> pl.Series:
+                return sieve.apply(
+                    lambda cell: values.hash_id(values.parse_name(cell, "event_id"), retracted),
+                    as_text(frame["event_id"]),
+                    pl.UInt64,
+                )
+
+            columns["id"] = hashes(False)
+            if retract is not None and retract.any():
+                columns["id"] = hashes(True).zip_with(retract, columns["id"])
+        return columns
+
+    def _count(self, column: pl.Series, sieve: Sieve) -> pl.Series:
+        rule = partial(values.parse_number, field=column.name, low=0, high=limits.MAX_WEIGHT)
+        counts = self._numbers.read(column, sieve, rule, whole=True)
+        return counts.fill_null(pl.Series(np.where(sieve.refused_values, np.nan, 0.0)))
+
+    def _dimension(
+        self, rows: Rows, field: str, layout: Layout, sieve: Sieve
+    ) -> dict[str, pl.Series]:
+        """A time, voter, tag or feature. One that nothing uses yet is left blank, never refused."""
+        column, request = rows.frame[field], self.request
+        if field.startswith(FEATURE):
+            rule = partial(values.parse_feature, name=field.removeprefix(FEATURE))
+            column = column.cast(pl.Float64) if column.dtype == pl.Boolean else column
+            return {field: self._numbers.read(column, sieve, rule)}
+        used = request.strict or dimension_of(field) in request.view.needs
+        used |= field in request.options.column
+        own, result = sieve if used else Sieve(rows), {}
+        try:
+            if field == "time":
+                calendar = key(layout.column(field)).endswith("date")
+                result[field] = self._dates.read(column, own, calendar)
+            else:
+                result[field] = _labels(column, own)
+            problem = None if used else own.first_refusal()
+        except InputError as error:
+            if used:
+                raise
+            problem = str(error)
+        if problem:
+            remark = f"rows count without a {field} where it cannot be read ({problem})"
+            self.account.remarks.setdefault(field, remark)
+        return result
+
+
+def _labels(column: pl.Series, sieve: Sieve) -> pl.Series:
+    if column.dtype.is_float() and column.name.startswith(TAG):
+        return sieve.apply(
+            partial(values.parse_name, field=column.name, scalar=True),
+            column.fill_nan(None),
+            pl.String,
+        )
+    return sieve.apply(partial(values.parse_name, field=column.name), as_text(column), pl.String)
+
+
+def _without_unused(names: pl.Series, rows: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
+    """Drop the names that only skipped rows had, which include every blank and bad one."""
+    used = np.zeros(len(names), np.bool_)
+    used[rows["a"].to_numpy()] = used[rows["b"].to_numpy()] = True
+    moved = pl.Series((used.cumsum() - 1).astype(np.uint32))
+    return names.filter(used), rows.with_columns(a=moved[rows["a"]], b=moved[rows["b"]])
+
+
+def _by_outcome(rows: pl.DataFrame) -> pl.DataFrame:
+    """Make a row for each count above zero. They stay in the table's order, which `load` needs."""
+    names = [name for name in _COUNTS if name in rows]
+    counts = rows[names].to_numpy()
+    row, kind = np.nonzero(counts)
+    outcome = pl.Series(np.array([_COUNTS[name] for name in names], np.uint8)[kind])
+    rows = rows.drop(names)[row]
+    weight = pl.Series(counts[row, kind]) * (rows["weight"] if "weight" in rows else 1.0)
+    if "id" in rows:  # Otherwise a row's losses would be dropped as a repeat of its wins.
+        rows = rows.with_columns(pl.col("id") ^ outcome.cast(pl.UInt64))
+    return rows.with_columns(outcome=outcome, weight=weight)

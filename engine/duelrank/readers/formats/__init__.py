@@ -1,0 +1,1 @@
+"""One file for each format, from its bytes or objects to tables or records."""

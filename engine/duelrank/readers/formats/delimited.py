@@ -1,0 +1,131 @@
+"""CSV and TSV as a table, a block at a time."""
+
+import csv
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import chain, islice
+
+import polars as pl
+
+from duelrank.errors import InputError
+from duelrank.readers.tables import (
+    TITLE_ROWS,
+    IsHeader,
+    Rows,
+    Table,
+    counting,
+    filled,
+    listed,
+    text_column,
+)
+
+SEPARATORS = ",\t;|"
+CELL_BYTES = 1 << 24  # A quote that is open for longer than this was never closed.
+
+
+def delimited_table(first: bytes, blocks: Iterator[bytes], is_header: IsHeader) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), 4 * CELL_BYTES))
+    top = list(islice(io.BytesIO(first), TITLE_ROWS))
+    header, separator, above = _find_header(top, is_header)
+    body = chain([first[sum(map(len, top[:above])) :]], blocks)
+
+    def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
+        line, rest = above + 1, b""
+        for given in filter(None, body):
+            block, rest = rest + given, b""
+            frame = _regular(block, separator, wanted)
+            if frame is not None:
+                yield Rows(frame, counting("line", line))
+                line += len(frame)
+            else:
+                rows, line, rest = _irregular(block, separator, wanted, line, last=False)
+                yield rows
+        if rest:
+            yield _irregular(rest, separator, wanted, line, last=True)[0]
+
+    return Table(header, read, delimited=True)
+
+
+def _find_header(top: list[bytes], is_header: IsHeader) -> tuple[list[str], str, int]:
+    """The header, the separator, and the number of lines before the first row."""
+    lines, tried = [line.decode(errors="replace") for line in top], []
+    for start in range(len(lines)):
+        for separator in SEPARATORS:
+            reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+            with suppress(csv.Error):
+                row = next(reader)
+                tried.append((row, separator, start + reader.line_num))
+                if len(row) > 1 and is_header(row):
+                    return tried[-1]
+    if not any(filled(row) for row, _, _ in tried):
+        raise InputError(f"there is no header in the first {TITLE_ROWS} lines")
+    return max(tried, key=lambda each: filled(each[0]))
+
+
+def _regular(block: bytes, separator: str, wanted: Mapping[str, int]) -> pl.DataFrame | None:
+    """Parse a block in which each line is one well-formed row; None for any other."""
+    quoted = b'"' in block
+    if quoted and (block.count(b'"') % 2 or f'{separator} "'.encode() in block):
+        return None
+    numbers = sorted(set(wanted.values()))
+    try:
+        frame = pl.read_csv(
+            block,
+            has_header=False,
+            separator=separator,
+            quote_char='"' if quoted else None,
+            schema={str(number): pl.String for number in range(numbers[-1] + 1)},
+            columns=numbers,
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    if quoted and len(frame) != block.count(b"\n"):
+        return None
+    return pl.DataFrame({field: frame[str(number)] for field, number in wanted.items()})
+
+
+def _irregular(
+    block: bytes, separator: str, wanted: Mapping[str, int], line: int, last: bool
+) -> tuple[Rows, int, bytes]:
+    """Parse a block row by row. Also gives the next line's number, and an unfinished last row."""
+    lines = io.StringIO(block.decode(errors="surrogateescape")).readlines()
+    cells: dict[str, list[str | None]] = {field: [] for field in wanted}
+    starts: list[int] = []
+    faults: dict[int, str] = {}
+
+    def add(row: list[str]) -> None:
+        starts.append(line + done)
+        for field, number in wanted.items():
+            cells[field].append(row[number] if number < len(row) else None)
+
+    done, rest = 0, b""
+    while done < len(lines) and not rest:
+        start = done
+        remaining = (lines[k] for k in range(start, len(lines)))
+        reader = csv.reader(remaining, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for row in reader:
+                add(row)
+                done = start + reader.line_num
+        except csv.Error as error:
+            if "end of data" in str(error) and not last:
+                rest = "".join(lines[done:]).encode(errors="surrogateescape")
+                if len(rest) <= CELL_BYTES:
+                    break
+                rest = b""
+            if lines[done].count('"') % 2 or "limit" in str(error):
+                faults[len(starts)] = "a quote is opened and never closed"
+                add([])
+            else:  # Text follows a closing quote, as in `"Doc" Holliday`.
+                add(_loosely(lines[done], separator))
+            done += 1
+    frame = pl.DataFrame({field: text_column(cells[field], faults) for field in wanted})
+    return Rows(frame, listed("line", starts), faults), line + done, rest
+
+
+def _loosely(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
