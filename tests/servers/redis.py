@@ -1,1 +1,244 @@
-"""Fixtures for a real redis."""
+"""Real Redis servers and Clusters on free loopback ports, and stores on them.
+
+A fixture's server is shared and emptied for each test. To break a server, use `own_redis` or
+make your own: `with RedisServer(folder, appendonly="no") as server: ...`.
+"""
+
+import signal
+import subprocess
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import pytest
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from duelrank.stores import open_store
+from tests.servers.support import free_port, program, wait_until
+
+SLOTS = 16_384
+
+
+class _Running:
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *error):
+        self.kill()
+
+
+class RedisServer(_Running):
+    """Settings are those of redis.conf, with underscores. By default it survives `kill`."""
+
+    def __init__(self, folder, **settings):
+        self.folder, self.port, self.process = Path(folder), free_port(), None
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.settings = {"appendonly": "yes", "appendfsync": "no", "save": "", **settings}
+        password = settings.get("requirepass")
+        self.client = redis.Redis(
+            "127.0.0.1", self.port, password=password, protocol=2, retry=Retry(NoBackoff(), 0)
+        )
+
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}"
+
+    def start(self):
+        command = [program("redis-server", "apt-get install redis-server")]
+        place = {"bind": "127.0.0.1", "port": self.port, "dir": self.folder, "logfile": "log"}
+        for name, value in {**place, **self.settings}.items():
+            values = value if isinstance(value, tuple) else [value]
+            command += ["--" + name.replace("_", "-"), *map(str, values)]
+        self.process = subprocess.Popen(command)
+        wait_until(self._answers)
+
+    def kill(self):
+        if self.process is not None:
+            self.process.kill()
+            self.process.wait()
+        self.client.close()
+
+    def restart(self):
+        """Without an append-only file, this goes back in time to the last `client.save()`."""
+        self.kill()
+        self.start()
+
+    def pause(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def config(self, **settings):
+        """Change settings until the next restart."""
+        for name, value in settings.items():
+            self.client.config_set(name.replace("_", "-"), value)
+
+    def flush(self):
+        self.client.flushall()
+
+    def cluster(self, *words):
+        return self.client.execute_command("CLUSTER", *words)
+
+    @property
+    def alive(self):
+        return self.process is not None and self.process.poll() is None
+
+    def _answers(self):
+        assert self.alive, (self.folder / "log").read_text()
+        with suppress(redis.ConnectionError):
+            return self.client.ping()
+
+
+class RedisCluster(_Running):
+    """Three primaries, with `replicas` each."""
+
+    def __init__(self, folder, replicas=0, **settings):
+        settings = {
+            "cluster_enabled": "yes",
+            "cluster_node_timeout": 2000,
+            "cluster_replica_validity_factor": 0,
+            "repl_diskless_sync_delay": 0,
+            **settings,
+        }
+        self.nodes = [
+            RedisServer(Path(folder) / str(k), cluster_port=free_port(), **settings)
+            for k in range(3 * (1 + replicas))
+        ]
+
+    @property
+    def url(self):
+        return next(node.url for node in self.nodes if node.alive)
+
+    @property
+    def primaries(self):
+        alive = (node for node in self.nodes if node.alive)
+        return [node for node in alive if node.client.info("replication")["role"] == "master"]
+
+    def start(self):
+        for k, node in enumerate(self.nodes):
+            node.start()
+            node.cluster("SET-CONFIG-EPOCH", k + 1)
+            if k < 3:
+                node.cluster("ADDSLOTSRANGE", k * SLOTS // 3, (k + 1) * SLOTS // 3 - 1)
+            for other in self.nodes[:k]:
+                node.cluster("MEET", "127.0.0.1", other.port, other.settings["cluster_port"])
+        self.settle()
+        for k, node in enumerate(self.nodes[3:]):
+            node.cluster("REPLICATE", self.nodes[k % 3].cluster("MYID"))
+        self.settle()
+
+    def settle(self):
+        """Wait until the live nodes agree, serve every slot and have their replicas in step."""
+
+        def settled():
+            alive = [node for node in self.nodes if node.alive]
+            ports, layouts = {node.port for node in alive}, set()
+            for node in alive:
+                nodes, slots = node.cluster("NODES"), node.cluster("SLOTS")
+                if (
+                    b"cluster_state:ok" not in node.cluster("INFO")
+                    or b"handshake" in nodes
+                    or nodes.count(b"\n") != len(self.nodes)
+                    or node.client.info("replication").get("master_link_status") == "down"
+                    or any(owner[1] not in ports for _, _, owner, *_ in slots)
+                ):
+                    return False
+                roles = sorted(line.split()[:4:3] for line in nodes.splitlines())
+                layouts.add(str([roles, [(low, owner[1]) for low, _, owner, *_ in slots]]))
+            return len(layouts) == 1
+
+        wait_until(settled)
+
+    def owner(self, board):
+        """The primary that holds a board. The board `_` stands for the store's shared keys."""
+        node = self.primaries[0]
+        slot = node.cluster("KEYSLOT", board)
+        [port] = [at[1] for low, high, at, *_ in node.cluster("SLOTS") if low <= slot <= high]
+        return next(node for node in self.nodes if node.port == port)
+
+    def fail_over(self, board):
+        """Kill a board's primary and wait for its replica. Returns the dead node, to `start`."""
+        dead = self.owner(board)
+        dead.kill()
+        self.settle()
+        return dead
+
+    def reshard(self, board):
+        """Move a board's slot to another primary, a key at a time."""
+        source, primaries = self.owner(board), self.primaries
+        target = next(node for node in primaries if node is not source)
+        slot, target_id = source.cluster("KEYSLOT", board), target.cluster("MYID")
+        target.cluster("SETSLOT", slot, "IMPORTING", source.cluster("MYID"))
+        source.cluster("SETSLOT", slot, "MIGRATING", target_id)
+        while found := source.cluster("GETKEYSINSLOT", slot, 1):
+            source.client.migrate("127.0.0.1", target.port, found, 0, 30_000, replace=True)
+        for node in dict.fromkeys([target, source, *primaries]):
+            node.cluster("SETSLOT", slot, "NODE", target_id)
+        self.settle()
+
+    def config(self, **settings):
+        for node in self.nodes:
+            node.config(**settings)
+
+    def flush(self):
+        for node in self.primaries:
+            node.flush()
+
+    def kill(self):
+        for node in self.nodes:
+            node.kill()
+
+
+@pytest.fixture(scope="session")
+def shared_redis(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(tmp_path_factory):
+    with RedisCluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def redis_server(shared_redis):
+    shared_redis.flush()
+    return shared_redis
+
+
+@pytest.fixture
+def redis_cluster(shared_cluster):
+    shared_cluster.flush()
+    return shared_cluster
+
+
+@pytest.fixture
+def own_redis(tmp_path_factory):
+    """Start a server with the given settings, for this test alone."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(
+            RedisServer(tmp_path_factory.mktemp("redis"), **settings)
+        )
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store_location(request, tmp_path):
+    """An empty store of each kind. Parametrize it indirectly to add "cluster"."""
+    if request.param == "sqlite":
+        return str(tmp_path / "duelrank.db")
+    fixture = {"redis": "redis_server", "cluster": "redis_cluster"}[request.param]
+    return request.getfixturevalue(fixture).url
+
+
+@pytest.fixture
+def store(store_location):
+    with closing(open_store(store_location)) as opened:
+        yield opened

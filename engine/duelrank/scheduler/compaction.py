@@ -68,9 +68,9 @@ class Compactor:
         if (
             self.wanted
             or worthwhile(status, self._store.log_limit, quiet)
-            or (quiet and status.log_deltas and self._store.full())
+            or (quiet and status.log_deltas and self._store.full(replica.board))
         ):
-            work = _capture(replica), replica.mark, self.wanted
+            work = replica.ledger.frozen().snapshot, replica.mark, self.wanted
             self.wanted = False
             self._thread = Thread(target=self._run, args=work, name="compaction", daemon=True)
             self._thread.start()
@@ -87,8 +87,3 @@ class Compactor:
             self.wanted |= wanted
             fields = {"board": self._lease.board, "cause": str(error)}
             log.warning("compaction failed", extra=fields, exc_info=not isinstance(error, Error))
-
-
-def _capture(replica: Replica) -> Callable[[], bytes]:
-    snapshot = replica.ledger.snapshot()
-    return lambda: snapshot

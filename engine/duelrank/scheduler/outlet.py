@@ -83,10 +83,6 @@ class Outlet:
         except Exception:
             log.exception("could not build the full table", extra=self._labels)
 
-    def close(self) -> None:
-        self.publisher.close()
-        metrics.forget(**self._labels)
-
     def _fail(self, message: str) -> None:
         if message != self._error:
             self.publisher.publish_error(message)

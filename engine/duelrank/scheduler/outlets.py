@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from duelrank.errors import OptionError
 from duelrank.ledger import Ledger
 from duelrank.options import ViewOptions
+from duelrank.scheduler import metrics
 from duelrank.scheduler.outlet import Outlet
 from duelrank.stores.base import Lease, Store
 from duelrank.views import View
@@ -31,6 +32,8 @@ class Outlets:
                 except OptionError as error:
                     view = str(error)
             self._views[name] = view
+        for name in before.keys() - options.keys():
+            metrics.forget(self._lease.board, name)
 
     def refresh(self, settle: bool) -> bool:
         """Refit what needs it, and say whether anything did. `settle` makes rough fits exact."""
@@ -48,8 +51,9 @@ class Outlets:
         self._outlets, self._shown, self._strays = {}, {}, True
 
     def close(self) -> None:
-        for outlet in self._outlets.values():
-            outlet.close()
+        self.republish()
+        for name in self._views:
+            metrics.forget(self._lease.board, name)
 
     def _reconcile(self) -> None:
         wanted = dict(self._views)
@@ -57,7 +61,7 @@ class Outlets:
             if isinstance(view, View):
                 wanted |= {f"{name}:{value}": part for value, part in view.parts().items()}
         for name in self._outlets.keys() - wanted.keys():
-            self._outlets.pop(name).close()
+            self._outlets.pop(name).publisher.close()
             self._strays = True
         if self._strays:
             for name in set(self._store.published(self._lease.board)) - wanted.keys():

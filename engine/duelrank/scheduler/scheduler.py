@@ -2,6 +2,7 @@
 
 import logging
 import math
+import random
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from duelrank.stores.log import random_id
 log = logging.getLogger(__name__)
 
 BEATS = 6  # in the life of a lease
+AUDITS = 20  # of other schedulers' boards, in each beat
 DRAIN_SECONDS = 20.0
 
 
@@ -44,7 +46,7 @@ class Scheduler:
         return sorted(self._workers)
 
     def run(self, stop: Event) -> None:
-        """Work until `stop`; then publish what has arrived, and hand every board back."""
+        """Work until `stop`; then publish what has arrived, and let every lease lapse."""
         done = Event()
         self._prompt.set()
         threads = [
@@ -92,6 +94,7 @@ class Scheduler:
                 if not thread.is_alive():
                     del self._workers[board]
                     self._leaving.discard(board)
+                    self._release(board)
             if (alive := self._alive) and not stop.is_set():
                 with suppress(StoreError):  # The heartbeat reports an outage.
                     self._take_share(alive, stop)
@@ -108,6 +111,15 @@ class Scheduler:
             if room > 0 and board not in self._workers and not stop.is_set():
                 with suppress(StoreError):  # One shard may be down while the others work.
                     room -= self._take(board, alive)
+        # A lost reply, or a store gone back in time, can leave our name on a board that we do
+        # not work on. Nobody else could take it while we live.
+        others = [board for board in boards if board not in self._workers]
+        for board in random.sample(others, min(len(others), AUDITS)):
+            self._release(board)
+
+    def _release(self, board: str) -> None:
+        with suppress(StoreError):
+            self._store.release(board, self._name)
 
     def _take(self, board: str, alive: list[str]) -> bool:
         lease = self._store.acquire(board, self._name, alive)

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from threading import Event
 
 from duelrank.errors import Error
@@ -12,7 +11,7 @@ from duelrank.scheduler import metrics
 from duelrank.scheduler.compaction import Compactor
 from duelrank.scheduler.outlets import Outlets
 from duelrank.scheduler.replica import Diverged, Replica
-from duelrank.stores.base import Fenced, Lease, NotFound, Store, StoreError, Unavailable, refusal
+from duelrank.stores.base import Fenced, Lease, NotFound, Store, Unavailable, refusal
 from duelrank.stores.log import Status
 
 log = logging.getLogger(__name__)
@@ -80,8 +79,6 @@ class Worker:
         self._outlets.close()
         self._compactor.finish()
         metrics.forget(self._board)
-        with suppress(StoreError):
-            self._store.release(self._lease)
 
     def _loop(self) -> None:
         last, complaint = False, ""

@@ -251,8 +251,8 @@ class Store(ABC):
         """Take a board with a new token, unless another scheduler in `alive` holds it."""
 
     @abstractmethod
-    def release(self, lease: Lease) -> None:
-        """Does nothing if the lease is already lost."""
+    def release(self, board: str, scheduler: str) -> None:
+        """Does nothing unless this scheduler holds the board."""
 
     # Compaction, in this order. Each step raises Fenced.
 
@@ -271,7 +271,7 @@ class Store(ABC):
     def sweep(self, lease: Lease) -> None:
         """Delete the chunks of all other generations."""
 
-    def full(self) -> bool:
+    def full(self, board: str) -> bool:
         """Whether commits are refused for want of room that compaction could make."""
         return False
 

@@ -127,11 +127,11 @@ class SqliteStore(Store):
             rows.run("UPDATE boards SET holder = ?2, token = ?3 WHERE name = ?1", scheduler, token)
             return Lease(board, token)
 
-    def release(self, lease: Lease) -> None:
-        with self._write(lease.board, durable=False) as rows:
+    def release(self, board: str, scheduler: str) -> None:
+        with self._write(board, durable=False) as rows:
             rows.run(
-                "UPDATE boards SET holder = '', token = '' WHERE name = ?1 AND token = ?2",
-                lease.token,
+                "UPDATE boards SET holder = '', token = '' WHERE name = ?1 AND holder = ?2",
+                scheduler,
             )
 
     def put_chunk(self, lease: Lease, generation: str, index: int, data: memoryview) -> None:
