@@ -59,7 +59,6 @@ class Intake:
         self._store, self._lock = store, Lock()
         self._queues: dict[str, deque[_Post]] = {}  # A board is here while a worker is due on it.
         self._waiting = 0
-        self._durable_until = 0.0
         self._workers = ThreadPoolExecutor(8, "intake")
 
     def submit(self, board: str, body: bytes, *, votes_only: bool = False) -> Future[Receipt]:
@@ -78,7 +77,7 @@ class Intake:
     def add_items(self, board: str, items: Sequence[object]) -> int:
         """Name items that have no events yet. Returns how many distinct names were given."""
         tallies = Tallies.of_items([parse_name(item, "item") for item in items])
-        self.check_durable()
+        self._store.check_durable()
         self._store.create(board, BoardSettings())
         self._commit(board, pack_tallies(tallies), [])
         return len(tallies.items)
@@ -87,12 +86,6 @@ class Intake:
         """Drop a deleted board's metrics."""
         for counter in (ACCEPTED, REJECTED):
             counter.remove(board, "http")
-
-    def check_durable(self) -> None:
-        """A post cannot be replayed, so the store must keep it. Asks at most once a second."""
-        if time.monotonic() > self._durable_until:
-            self._store.check_durable()
-            self._durable_until = time.monotonic() + 1
 
     def close(self) -> None:
         """Finish the posts that are waiting."""
@@ -121,7 +114,7 @@ class Intake:
                 del self._queues[board]
 
     def _store_posts(self, board: str, posts: list[_Post]) -> None:
-        self.check_durable()
+        self._store.check_durable()  # A post cannot be replayed, so the store must keep it.
         try:
             settings = self._store.config(board).settings
         except NotFound:

@@ -55,7 +55,7 @@ def get_settings(request: Request, board: str) -> Response:
 def put_settings(request: Request, board: str, given: Given) -> Response:
     """Create the board, or replace its settings. Those left out return to their defaults."""
     store, settings = store_of(request), BoardSettings.parse(given)
-    intake_of(request).check_durable()
+    store.check_durable()
     stored = store.create(board_of(board), settings)
     for view, options in stored.views.items():
         try:
@@ -71,7 +71,7 @@ def put_settings(request: Request, board: str, given: Given) -> Response:
 @router.delete("/{board}", **route(may_manage, None))
 def delete_board(request: Request, board: str) -> Response:
     """Delete the board, with its tallies, views and rankings."""
-    intake_of(request).check_durable()
+    store_of(request).check_durable()
     store_of(request).delete(board_of(board))
     intake_of(request).forget(board)
     return Response(status_code=204)
@@ -89,7 +89,7 @@ def put_view(request: Request, board: str, view: str, given: Given) -> Response:
     """Create the view, or replace its options. Those left out return to their defaults."""
     store, options = store_of(request), ViewOptions.parse(given)
     check_name(view, "view")
-    intake_of(request).check_durable()
+    store.check_durable()
     store.create(board_of(board), BoardSettings())
     store.put_view(board, view, options)
     return json_response(asdict(options))
@@ -98,6 +98,6 @@ def put_view(request: Request, board: str, view: str, given: Given) -> Response:
 @router.delete("/{board}/views/{view}", **route(may_manage, None))
 def delete_view(request: Request, board: str, view: str) -> Response:
     """Delete the view. The tallies stay."""
-    intake_of(request).check_durable()
+    store_of(request).check_durable()
     store_of(request).delete_view(board_of(board), view)
     return Response(status_code=204)

@@ -1,0 +1,100 @@
+import json
+from contextlib import closing
+from threading import Event
+
+import pytest
+
+from duelrank.options import BoardSettings
+from duelrank.scheduler import read_ledger
+from duelrank.stores.base import Backlog, NotFound, Unavailable
+from duelrank_consumers import http
+
+WIN = {"winner": "oak", "loser": "elm"}
+LINE = json.dumps(WIN).encode()
+
+
+@pytest.fixture
+def intake(store):
+    with closing(http.Intake(store)) as intake:
+        yield intake
+
+
+def counted(store):
+    return read_ledger(store, "b").entries().counts.sum()
+
+
+@pytest.mark.parametrize(
+    ("body", "accepted", "rejected"),
+    [
+        (json.dumps(WIN, indent=2).encode(), 1, []),
+        (json.dumps([WIN, 3, WIN], indent=2).encode(), 2, [2]),
+        (b"\xef\xbb\xbf" + LINE + b"\r\n\r\n{\r\n" + LINE + b"\r\n", 2, [3]),
+        (b"[1]\n" + LINE, 1, [1]),
+        (b'{"winner": "\xff", "loser": "elm"}\n' + LINE, 1, [1]),
+        (LINE + b'\n{"x": ' + b"[" * 100_000 + b"\n" + LINE, 2, [2]),
+        (b"[\n" + LINE + b",\n" + LINE + b"\n", 0, [1]),
+        (b" \n", 0, []),
+    ],
+    ids=["object", "array", "lines", "array line", "bytes", "nesting", "cut array", "empty"],
+)
+def test_a_body_is_judged_by_its_content(store, intake, body, accepted, rejected):
+    receipt = intake.submit("b", body).result()
+    assert (receipt.accepted, [each.line for each in receipt.rejected]) == (accepted, rejected)
+    assert counted(store) == accepted
+    letters, _ = store.dead_letters("b")
+    assert [(each.position, each.reason) for each in letters] == [
+        (f"line {each.line}", each.reason) for each in receipt.rejected
+    ]
+
+
+def test_posts_that_wait_share_a_commit_and_keep_their_own_receipts(store, intake, monkeypatch):
+    commit, commits, entered, go = store.commit, [], Event(), Event()
+
+    def slow(*given):
+        entered.set()
+        go.wait(60)
+        commits.append(commit(*given))
+
+    monkeypatch.setattr(store, "commit", slow)
+    monkeypatch.setattr(http, "LINES", 3)
+    first = intake.submit("b", LINE)
+    entered.wait(60)
+    heavy = json.dumps({**WIN, "weight": 5}).encode()
+    vote, too_long = intake.submit("b", heavy, votes_only=True), intake.submit("b", b"1\n" * 4)
+    others = [intake.submit("b", heavy) for _ in range(20)]
+    assert not first.done()
+    go.set()
+    assert [each.result().accepted for each in (first, vote, *others)] == [1, 0] + [1] * 20
+    assert isinstance(too_long.exception(), http.TooLarge)
+    assert (len(commits), counted(store)) == (2, 101)
+
+
+def test_a_commit_that_timed_out_after_it_applied_counts_once(store, intake, monkeypatch):
+    commit, failures = store.commit, [Unavailable("timed out")]
+
+    def flaky(*given):
+        commit(*given)
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(store, "commit", flaky)
+    assert intake.submit("b", LINE).result().accepted == 1
+    assert counted(store) == 1
+
+
+def test_a_long_repetitive_body_keeps_its_count_and_its_stamp(store, intake):
+    store.create("b", BoardSettings(stamp_time=True))
+    intake.submit("b", b"\n".join([LINE] * 3000)).result()
+    assert counted(store) == 3000
+    assert read_ledger(store, "b").columns == ["time"]
+
+
+def test_a_vote_creates_no_board(store, intake):
+    assert isinstance(intake.submit("b", LINE, votes_only=True).exception(), NotFound)
+    assert store.boards() == []
+
+
+def test_too_many_waiting_bytes_are_refused(intake, monkeypatch):
+    monkeypatch.setattr(http, "WAITING_BYTES", -1)
+    with pytest.raises(Backlog):
+        intake.submit("b", LINE)
