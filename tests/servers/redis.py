@@ -34,16 +34,23 @@ class _Running:
 
 
 class RedisServer(_Running):
-    """Settings are those of redis.conf, with underscores. By default it survives `kill`."""
+    """Settings are those of redis.conf, with underscores. By default it survives `kill`.
 
-    def __init__(self, folder, **settings):
+    With `tls`, a certificate and its key, it speaks only TLS.
+    """
+
+    def __init__(self, folder, tls=None, **settings):
         self.folder, self.port, self.process = Path(folder), free_port(), None
         self.folder.mkdir(parents=True, exist_ok=True)
         self.settings = {"appendonly": "yes", "appendfsync": "no", "save": "", **settings}
-        password = settings.get("requirepass")
-        self.client = redis.Redis(
-            "127.0.0.1", self.port, password=password, protocol=2, retry=Retry(NoBackoff(), 0)
-        )
+        options = {"password": settings.get("requirepass"), "retry": Retry(NoBackoff(), 0)}
+        if tls:
+            certificate, key = tls
+            options |= {"ssl": True, "ssl_ca_certs": str(certificate)}
+            self.settings |= {"port": 0, "tls_port": self.port, "tls_cluster": "yes"}
+            self.settings |= {"tls_cert_file": certificate, "tls_key_file": key}
+            self.settings |= {"tls_ca_cert_file": certificate, "tls_auth_clients": "no"}
+        self.client = redis.Redis("127.0.0.1", self.port, protocol=2, **options)
 
     @property
     def url(self):

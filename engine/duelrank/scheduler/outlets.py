@@ -21,6 +21,11 @@ class Outlets:
         self._shown: dict[str, View | str] = {}  # the same with parts, as the outlets have them
         self._strays = True  # The store may hold views that are no longer wanted.
 
+    @property
+    def pending(self) -> bool:
+        """Whether a full table has yet to catch up with its head."""
+        return any(outlet.publisher.pending for outlet in self._outlets.values())
+
     def configure(self, ledger: Ledger, options: Mapping[str, ViewOptions]) -> None:
         """Keep the views that still apply, and make the others anew."""
         before, self._views = self._views, {}

@@ -4,13 +4,13 @@ import logging
 import math
 import random
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
-from duelrank.errors import OptionError
+from duelrank.errors import Error, OptionError
 from duelrank.scheduler.worker import Worker
-from duelrank.stores.base import Store, StoreError
+from duelrank.stores.base import Store, StoreError, Unavailable
 from duelrank.stores.log import random_id
 
 log = logging.getLogger(__name__)
@@ -24,6 +24,19 @@ def share(boards: int, alive: Sequence[str], scheduler: str) -> int:
     """How many boards a scheduler should hold. The older ones take the remainder."""
     each, remainder = divmod(boards, len(alive))
     return each + (alive.index(scheduler) < remainder)
+
+
+@contextmanager
+def _outlasting() -> Iterator[None]:
+    """For work that the next beat does again. The heartbeat itself reports an outage."""
+    try:
+        yield
+    except Unavailable:
+        pass
+    except Exception as error:
+        log.warning(
+            "will retry", extra={"cause": str(error)}, exc_info=not isinstance(error, Error)
+        )
 
 
 class Scheduler:
@@ -73,7 +86,7 @@ class Scheduler:
         while True:
             try:
                 alive = self._store.heartbeat(self._name, self._lease)
-            except StoreError as error:
+            except Exception as error:
                 if patience != BEATS // 2:
                     log.warning("cannot renew leases", extra={"cause": str(error)})
                 # After an outage everyone looks dead, so give the others time to beat again.
@@ -96,7 +109,7 @@ class Scheduler:
                     self._leaving.discard(board)
                     self._release(board)
             if (alive := self._alive) and not stop.is_set():
-                with suppress(StoreError):  # The heartbeat reports an outage.
+                with _outlasting():
                     self._take_share(alive, stop)
 
     def _take_share(self, alive: list[str], stop: Event) -> None:
@@ -109,7 +122,7 @@ class Scheduler:
             self._workers[board][0].stop()
         for board in boards:
             if room > 0 and board not in self._workers and not stop.is_set():
-                with suppress(StoreError):  # One shard may be down while the others work.
+                with _outlasting():  # One shard may be down while the others work.
                     room -= self._take(board, alive)
         # A lost reply, or a store gone back in time, can leave our name on a board that we do
         # not work on. Nobody else could take it while we live.
@@ -118,7 +131,7 @@ class Scheduler:
             self._release(board)
 
     def _release(self, board: str) -> None:
-        with suppress(StoreError):
+        with _outlasting():
             self._store.release(board, self._name)
 
     def _take(self, board: str, alive: list[str]) -> bool:
@@ -139,7 +152,7 @@ class Scheduler:
     def _listen(self, stop: Event) -> None:
         """Wake a board's worker when it changes, so that idle ones need not poll."""
         while not stop.is_set():
-            with suppress(StoreError):
+            with _outlasting():
                 for board in self._store.changes(stop):
                     if held := self._workers.get(board):
                         held[0].wake()

@@ -33,6 +33,7 @@ class Worker:
     ) -> None:
         self._store, self._lease, self._board = store, lease, lease.board
         self._interval, self._clock = interval, clock
+        self._settle = max(SETTLE_SECONDS, 2 * interval)
         self._outlets, self._compactor = Outlets(store, lease), Compactor(store, lease, clock)
         self._replica: Replica | None = None
         self._revision = ""
@@ -42,14 +43,18 @@ class Worker:
         self._woken, self._stopping = Event(), Event()
         metrics.start(self._board)
 
+    @property
+    def compacting(self) -> bool:
+        return self._compactor.busy
+
     def step(self) -> bool:
         """Bring what is published up to date, and say whether that took a refit."""
-        compacting = self._compactor.busy
+        compacting = self.compacting  # If so, the status may be out of date when it ends.
         status = self._poll()
         replica = self._follow(status)
         quiet_for = self._clock() - self._changed_at
         try:
-            refitted = self._outlets.refresh(quiet_for >= max(SETTLE_SECONDS, 2 * self._interval))
+            refitted = self._outlets.refresh(settle=quiet_for >= self._settle)
             if refitted or self._unpublished:
                 self._caught_up(replica)
             self._outlets.tick()
@@ -96,12 +101,13 @@ class Worker:
                     log.warning("will retry", extra=fields, exc_info=not isinstance(error, Error))
                 self._recover(error)
             else:
-                self._rest(started, refitted)
+                if not last:
+                    self._rest(started, refitted)
 
     def _rest(self, started: float, refitted: bool) -> None:
         if refitted:
             self._stopping.wait(started + self._interval - self._clock())
-        elif started - self._changed_at < ALERT_SECONDS + 2 * self._interval:
+        elif self._outlets.pending or started - self._changed_at < ALERT_SECONDS + self._settle:
             self._woken.wait(self._interval)
         else:
             self._woken.wait(IDLE_SECONDS)

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from duelrank.errors import Error
-from duelrank_service.cli import demo, load, rank, serve, top
+from duelrank_service.cli import backup, demo, load, rank, serve, top
 
 app = typer.Typer(
     help="Rank items from pairwise comparisons, in one batch or as they arrive.",
@@ -17,6 +17,8 @@ app.command()(rank.rank)
 app.command()(load.load)
 for command in (serve.serve, serve.api, serve.schedule, serve.consume, top.top, top.dead_letters):
     app.command()(command)
+app.command()(backup.backup)
+app.command()(backup.restore)
 app.command()(demo.demo)
 app.command()(demo.simulate)
 

@@ -1,0 +1,116 @@
+"""A scheduler's restart against a cold fit, and what a store holds for each tally."""
+
+import json
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event, Thread
+
+import numpy as np
+import polars as pl
+
+import duelrank
+from benchmarks import workloads
+from benchmarks.measure import QUICK, report, timed
+from duelrank.format import pack_tallies
+from duelrank.options import BoardSettings, ViewOptions
+from duelrank.publishing import Publisher
+from duelrank.scheduler import Scheduler, read_ledger
+from duelrank.scheduler.compaction import worthwhile
+from duelrank.stores import open_store
+from duelrank.stores.base import Commit, Lease
+from duelrank.stores.log import random_id
+from duelrank.tallies import Tallies
+from duelrank.views import View
+from tests.servers.redis import RedisServer
+from tests.servers.support import wait_until
+
+BOARD = "simulated"
+BATCH = 100_000
+PATIENCE = 900
+
+
+def feed(store, workload):
+    names = workloads.item_names(len(workload.truth))
+    store.create(BOARD, BoardSettings())
+    for start in range(0, len(workload.winner), BATCH):
+        sides = np.stack(
+            [side[start : start + BATCH] for side in (workload.winner, workload.loser)]
+        )
+        items, numbers = np.unique(sides, return_inverse=True)
+        a, b = numbers.reshape(2, -1).astype(np.uint32)
+        rows = pl.DataFrame({"a": a, "b": b, "outcome": np.zeros(len(a), np.uint8)})
+        store.commit(BOARD, Commit(random_id(), pack_tallies(Tallies(names.gather(items), rows))))
+
+
+@contextmanager
+def scheduling(store):
+    stop = Event()
+    thread = Thread(target=Scheduler(store).run, args=(stop,))
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def settle(store):
+    """Run a scheduler until it has compacted the board and published the full table."""
+    with scheduling(store):
+        wait_until(lambda: not worthwhile(store.status(BOARD), 0, quiet=True), PATIENCE)
+        wait_until(Publisher(store, Lease(BOARD, ""), "default").warm_start, PATIENCE)
+
+
+def restart(location):
+    """Seconds from a new scheduler's start to its first head."""
+    with open_store(location) as store:
+
+        def version():
+            return json.loads(store.head(BOARD, "default"))["version"]
+
+        before = version()
+        with scheduling(store):
+            return timed(lambda: wait_until(lambda: version() > before, PATIENCE))[0]
+
+
+def measure(location, workload):
+    """Returns the number of tallies, and the timings."""
+    with open_store(location) as store:
+        feed(store, workload)
+        settle(store)
+        ledger = read_ledger(store, BOARD)
+    frame = workload.frame()
+    return len(ledger), {
+        "restart to first publish, s": restart(location),
+        "cold fit of the events, s": timed(lambda: duelrank.rank(frame))[0],
+        "cold fit of loaded tallies, s": timed(lambda: View(ledger, ViewOptions()).refit())[0],
+    }
+
+
+def redis_bytes(client, tallies):
+    sizes = {key.decode(): client.memory_usage(key, samples=0) for key in client.keys()}
+    published = sum(size for key, size in sizes.items() if key.endswith(":default"))
+    total = sum(sizes.values())
+    return {
+        "bytes a tally, snapshot and log": (total - published) / tallies,
+        "bytes a tally, all told": total / tallies,
+    }
+
+
+def main():
+    workload = workloads.uniform(2_000, 50_000) if QUICK else workloads.NAMED["huge"]()
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "duelrank.db"
+        tallies, times = measure(str(path), workload)
+        size = {"bytes a tally, all told": path.stat().st_size / tallies}
+        rows = [{"store": "SQLite", "tallies": tallies, **times, **size}]
+        with RedisServer(folder) as server:
+            tallies, times = measure(server.url, workload)
+            size = redis_bytes(server.client, tallies)
+            rows.append({"store": "Redis", "tallies": tallies, **times, **size})
+    report(f"Stores: {len(workload.truth):,} simulated items, plain events", rows)
+
+
+if __name__ == "__main__":
+    main()
