@@ -71,10 +71,12 @@ def _explain(error: Exception, settings: KafkaSettings, group: str) -> str:
                 f"the brokers lost messages of topic {topic} that were already counted, so any "
                 f"that took their offsets were not ({error}); start again to go on without them"
             )
-        case errors.RetriableError() | errors.UnknownBrokerIdError():
+        case errors.RetriableError() | errors.UnknownBrokerIdError() | errors.InvalidReceiveError():
+            # Over TLS, a refused password may show only as a closed connection.
+            security = "sasl_password" if settings.sasl_username else "whether they need SASL"
             return (
                 f"cannot reach Kafka at {brokers} {'over' if settings.encrypted else 'without'} "
                 f"TLS ({error}); check the address, the brokers' advertised listeners, "
-                "and the TLS and SASL settings"
+                f"the TLS settings and {security}"
             )
     return f"cannot read topic {topic}: {error}"

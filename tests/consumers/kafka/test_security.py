@@ -84,7 +84,7 @@ def test_each_way_of_signing_in_reads_the_topic(store, broker, listener, setting
 @pytest.mark.parametrize(
     ("listener", "settings", "message"),
     [
-        ("SASL_SSL", TRUST | USER | {"sasl_password": SECRET + "!"}, "refused to sign us in"),
+        ("SASL_SSL", TRUST | USER | {"sasl_password": SECRET + "!"}, "sasl_password"),
         ("SASL_SSL", USER, "certificate verify failed"),
         ("SSL", TRUST, "over TLS"),
         ("SASL_SSL", {}, "without TLS"),
