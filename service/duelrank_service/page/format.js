@@ -21,7 +21,10 @@ export function rankRange({ best_rank: best, worst_rank: worst }) {
 
 export const margin = (row) => `±${rating((row.rating_high - row.rating_low) / 2)}`;
 
-export const record = ({ wins, losses, ties }) => [wins, losses, ties].map(count).join(" – ");
+export const record = ({ wins, losses, ties }) => [wins, losses, ties].map(count).join("–");
+
+export const results = ({ wins, losses, ties }) =>
+  `${count(wins)} won, ${count(losses)} lost, ${count(ties)} tied`;
 
 export function moment(time) {
   const date = new Date(time);
@@ -29,13 +32,15 @@ export function moment(time) {
   return today ? date.toLocaleTimeString() : date.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 }
 
-/** An axis that covers the values and ends on round numbers. `at` maps it to 0…1. */
-export function axis(values, steps = 5) {
-  const [least, most] = [Math.min(...values) - 1, Math.max(...values) + 1];
-  const rough = Math.max(1, (most - least) / steps);
+/** An axis a little wider than the values, with ticks on round numbers. `at` maps it to 0…1. */
+export function axis(values, steps) {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const slack = 1 + (most - least) * 0.04;
+  const [low, high] = [least - slack, most + slack];
+  const rough = Math.max(1, (high - low) / steps);
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((multiple) => multiple * unit >= rough);
-  const [low, high] = [Math.floor(least / step) * step, Math.ceil(most / step) * step];
-  const ticks = Array.from({ length: Math.round((high - low) / step) + 1 }, (_, i) => low + i * step);
+  const ticks = [];
+  for (let tick = Math.ceil(low / step) * step; tick <= high; tick += step) ticks.push(tick);
   return { low, high, ticks, at: (value) => (value - low) / (high - low) };
 }

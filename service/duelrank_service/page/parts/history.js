@@ -6,7 +6,7 @@ import * as format from "../format.js";
 export function historyChart(history) {
   if (history.length < 2) return h("p.muted", {}, "A chart appears once the rating has a history.");
   const times = history.map(({ time }) => new Date(time).getTime());
-  const scale = format.axis(history.map(({ rating }) => rating), 4);
+  const scale = format.axis(history.map(({ rating }) => rating), 6);
   const points = history.map((entry, place) => ({
     ...entry,
     x: (times[place] - times[0]) / (times.at(-1) - times[0] || 1),

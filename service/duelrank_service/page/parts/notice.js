@@ -21,8 +21,8 @@ export function firstEvent(board) {
   const name = encodeURIComponent(board).replaceAll("'", "%27");
   return [
     snippet(
-      `curl '${location.origin}/v1/boards/${name}/events' \\\n` +
-        `  --json '{"winner": "oak", "loser": "elm"}'`,
+      `curl --json '{"winner": "oak", "loser": "elm"}' \\\n` +
+        `  '${location.origin}/v1/boards/${name}/events'`,
     ),
     h(
       "p.hint",

@@ -5,6 +5,7 @@ import { animate, h, named, redraw, setText, setVars } from "../dom.js";
 import * as format from "../format.js";
 
 const GLIDE = 550; // ms, and less than the time between two paints
+const TICKS = 6;
 const PROVISIONAL = "Too few results of its own to say much";
 
 function makeRow(item, linked) {
@@ -55,10 +56,10 @@ const interval = (row) => [row.rating_low ?? row.rating, row.rating_high ?? row.
 function steady(scale, rows) {
   // Other groups' ratings are on scales of their own, and are not drawn.
   const values = rows.filter((row) => row.rank != null).flatMap(interval);
-  if (!values.length) return scale ?? format.axis([1000]);
+  if (!values.length) return scale ?? format.axis([1000], TICKS);
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const fits = scale && scale.low <= low && high <= scale.high;
-  return fits && high - low > (scale.high - scale.low) * 0.6 ? scale : format.axis(values, 6);
+  return fits && high - low > (scale.high - scale.low) * 0.75 ? scale : format.axis(values, TICKS);
 }
 
 /** Put `elements` in order inside `body`, and animate those that moved or are new. */
@@ -94,7 +95,7 @@ export function standings({ linked = true } = {}) {
     column("interval", [h("span.unseen", {}, "95% interval"), ticks], "The rating and its 95% interval"),
     column("range.certainty", "Rank range", "The true rank is in this range with 95% confidence"),
     chance,
-    column("record", "W – L – T", "Wins, losses and ties"),
+    column("record", "Won–lost–tied", "Wins, losses and ties"),
   );
   const element = h("table.standings", { "aria-label": "Ranking" }, h("thead", {}, head), body);
   let rows = new Map();
@@ -106,7 +107,8 @@ export function standings({ linked = true } = {}) {
     if (scale !== previous) {
       const tick = (value) => h("span", { vars: { at: scale.at(value) } }, format.rating(value));
       redraw(ticks, scale.ticks.map(tick));
-      setVars(element, { steps: scale.ticks.length - 1 });
+      const line = (value) => `var(--rule) ${scale.at(value) * 100}% / 1px 100% no-repeat`;
+      setVars(element, { grid: scale.ticks.map(line).join() });
     }
     element.classList.toggle("bare", items.length > 0 && items[0].se === undefined);
     setText(chance, `In top ${k}`);

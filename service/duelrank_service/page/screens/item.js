@@ -21,7 +21,7 @@ function facts(row, k) {
     fact("Rank", ranked ? format.count(row.rank) : "–", ranked ? range : "Not joined to the ranked items"),
     fact("Rating", format.rating(row.rating), row.se == null ? "" : `${format.margin(row)} at 95%`),
     row.p_top != null && fact(`In top ${k ?? "K"}`, format.percent(row.p_top), "probability"),
-    fact("Points won", `${share}%`, `${format.record(row)} (W – L – T)`),
+    fact("Points won", `${share}%`, format.results(row)),
   );
 }
 
@@ -32,7 +32,7 @@ function opponentRow(met) {
     {},
     h("th", { scope: "row" }, h("a", { href: link({ item: met.opponent }) }, named(met.opponent))),
     h("td", {}, h("div.split", {}, part("wins"), part("ties"), part("losses"))),
-    h("td", {}, format.record(met)),
+    h("td", { title: format.results(met) }, format.record(met)),
   );
 }
 

@@ -2,7 +2,7 @@
 
 import { link } from "../address.js";
 import { h, named, redraw, setText, setVars } from "../dom.js";
-import { percent, record } from "../format.js";
+import { percent, results } from "../format.js";
 import { notice } from "../parts/notice.js";
 
 const LEADERS = 12;
@@ -25,7 +25,7 @@ const met = ({ wins, losses, ties }) => wins + losses + ties > 0;
 
 function describe(cell) {
   if (!cell) return [HINT];
-  const history = met(cell) ? `Their record is ${record(cell)} (W – L – T).` : "They have not met.";
+  const history = met(cell) ? `So far: ${results(cell)}.` : "They have not met.";
   const chance = ` with probability ${percent(cell.probability)}. ${history}`;
   return [h("strong", {}, named(cell.a)), " beats ", h("strong", {}, named(cell.b)), chance];
 }

@@ -16,6 +16,9 @@ export function setupScreen({ place: { board, view }, feed, signal }) {
   const form = itemsForm({ action: "Save", save });
   feed.watch(({ ranking }) => ranking && (form.top.defaultValue = ranking.top.k), signal);
   const address = (changes) => location.origin + link(changes);
+  const frame =
+    `<iframe title="Leaderboard" width="720" height="520"\n` +
+    `  src="${address({ embed: 1 })}">\n</iframe>`;
   const card = (title, ...content) => h("section.card.stack", {}, h("h2", {}, title), ...content);
   return h(
     "div.columns",
@@ -25,7 +28,7 @@ export function setupScreen({ place: { board, view }, feed, signal }) {
       "div.stack",
       {},
       card("Invite voters", snippet(address({ screen: "vote" }))),
-      card("Embed the table", snippet(`<iframe src="${address({ embed: 1 })}"\n  title="Leaderboard" width="720" height="520"></iframe>`)),
+      card("Embed the table", snippet(frame)),
       card("Send events", firstEvent(board)),
     ),
   );

@@ -78,7 +78,7 @@ export function voteScreen({ place, feed, signal }) {
   function show(reason) {
     const [pair] = supply.pairs;
     undoButton.ariaDisabled = String(!cast.length);
-    setText(tally, cast.length ? `${counted(cast.length, "vote")} from you` : "Click one, or use the keys.");
+    setText(tally, `${counted(cast.length, "vote")} from you`);
     if (pair !== showing) {
       for (const side of ["a", "b"]) {
         redraw(names[side], pair && named(pair[side]));

@@ -1,0 +1,102 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.servers.support import wait_until
+
+THINGS = [f"thing {number:02}" for number in range(1, 31)]
+
+
+def pair(page):
+    """The two names on offer."""
+    shown = page.locator(".choice bdi")
+    shown.first.wait_for()
+    return shown.all_inner_texts()
+
+
+def records(server, board, events):
+    rows = server.ranking(board, events)["items"]
+    return {row["item"]: (row["wins"], row["losses"], row["ties"]) for row in rows}
+
+
+def add_items(server, board, items):
+    server.http.post(f"/v1/boards/{board}/items", json={"items": items}).raise_for_status()
+    return f"{server.url}/?board={board}&screen=vote"
+
+
+def test_a_newcomer_votes_by_keyboard_until_the_top_settles(server, visit):
+    page = visit(f"{server.url}/?screen=boards", reduced_motion="reduce")
+    page.get_by_label("Board name").fill("things")
+    page.keyboard.press("Tab")
+    page.keyboard.insert_text("\n".join(reversed(THINGS)) + "\n\n")
+    page.keyboard.press("Tab")
+    page.keyboard.type("5\n")
+    next_key = """() => {
+        const [a, b] = [...document.querySelectorAll(".choice bdi")].map((name) => name.innerText);
+        if (document.querySelector(".verdict.settled")) return "settled";
+        return a && (a < b ? "ArrowLeft" : "ArrowRight");
+    }"""
+    keys = iter(lambda: wait_until(lambda: page.evaluate(next_key)), "settled")
+    for votes, key in enumerate(keys):
+        assert votes < 2000
+        page.keyboard.press(key)
+    assert sorted(page.locator(".row.top .name").all_inner_texts()) == THINGS[:5]
+
+
+@pytest.mark.parametrize("items", [("a", "b"), ("tie", "draw")], ids="-".join)
+def test_items_named_like_labels_get_the_right_result(server, visit, items):
+    board, (first, second) = "-".join(items), items
+    page = visit(add_items(server, board, items))
+    for winner in (first, first, second):
+        page.keyboard.press("ArrowLeft" if pair(page)[0] == winner else "ArrowRight")
+    pair(page)
+    page.get_by_role("button", name="Tie", exact=True).click()
+    assert records(server, board, 4) == {first: (2, 1, 1), second: (1, 2, 1)}
+
+
+def test_undo_takes_a_vote_back_and_offers_its_pair_again(server, visit):
+    page = visit(add_items(server, "undo", THINGS))
+    a, b = pair(page)
+    page.keyboard.press("ArrowLeft")
+    assert records(server, "undo", 1)[a] == (1, 0, 0)
+    page.keyboard.press("u")
+    assert pair(page) == [a, b]
+    for _ in range(3):  # A held key repeats.
+        page.keyboard.down("ArrowRight")
+    expect(page.get_by_text("1 vote from you")).to_be_visible()
+    expect(page.locator(".row .name")).to_have_text([b, a])
+    assert records(server, "undo", 1) == {b: (1, 0, 0), a: (0, 1, 0)}
+
+
+def test_a_vote_whose_answer_is_lost_counts_once(server, visit):
+    page = visit(add_items(server, "retry", ["oak", "elm"]), failed_requests=True)
+
+    def lose_answer(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/events", lose_answer, times=1)
+    pair(page)
+    page.keyboard.press("ArrowDown")
+    with page.expect_response("**/events"):
+        expect(page.get_by_text("1 vote waiting")).to_be_visible()
+    server.post("retry", [{"winner": "oak", "loser": "elm"}])
+    assert records(server, "retry", 2) == {"oak": (1, 0, 1), "elm": (0, 1, 1)}
+
+
+def test_setup_keeps_other_options_and_a_new_board_replaces_none(server, visit):
+    view = "/v1/boards/kept/views/default"
+    server.http.put(view, json={"top": 3, "hidden": ["ash"]}).raise_for_status()
+    page = visit(f"{server.url}/?board=kept&screen=setup")
+    expect(page.get_by_label("Find the top")).to_have_value("3")
+    page.get_by_label("Things to rank").fill("oak\nelm")
+    page.get_by_label("Find the top").fill("1")
+    page.get_by_role("button", name="Save").click()
+    assert sorted(pair(page)) == ["elm", "oak"]
+
+    page.get_by_role("link", name="Boards").click()
+    page.get_by_label("Board name").fill("kept")
+    page.get_by_label("Things to rank").fill("\n".join(THINGS))
+    page.get_by_role("button", name="Create").click()
+    expect(page.get_by_text("A board has this name already")).to_be_visible()
+    options = server.http.get(view).json()
+    assert (options["top"], options["hidden"]) == (1, ["ash"])
