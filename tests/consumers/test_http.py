@@ -3,11 +3,15 @@ from contextlib import closing
 from threading import Event
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from duelrank.events import Batch
 from duelrank.options import BoardSettings
 from duelrank.scheduler import read_ledger
 from duelrank.stores.base import Backlog, NotFound, Unavailable
 from duelrank_consumers import http
+from duelrank_consumers.http import plain
 
 WIN = {"winner": "oak", "loser": "elm"}
 LINE = json.dumps(WIN).encode()
@@ -50,30 +54,28 @@ def test_a_body_is_judged_by_its_content(store, intake, body, accepted, rejected
 def test_posts_that_wait_share_a_commit_and_keep_their_own_receipts(store, intake, monkeypatch):
     commit, commits, entered, go = store.commit, [], Event(), Event()
 
-    def slow(*given):
+    def slow(*arguments):
         entered.set()
         go.wait(60)
-        commits.append(commit(*given))
+        commits.append(commit(*arguments))
 
     monkeypatch.setattr(store, "commit", slow)
-    monkeypatch.setattr(http, "LINES", 3)
     first = intake.submit("b", LINE)
     entered.wait(60)
     heavy = json.dumps({**WIN, "weight": 5}).encode()
-    vote, too_long = intake.submit("b", heavy, votes_only=True), intake.submit("b", b"1\n" * 4)
+    vote = intake.submit("b", heavy, votes_only=True)
     others = [intake.submit("b", heavy) for _ in range(20)]
     assert not first.done()
     go.set()
     assert [each.result().accepted for each in (first, vote, *others)] == [1, 0] + [1] * 20
-    assert isinstance(too_long.exception(), http.TooLarge)
     assert (len(commits), counted(store)) == (2, 101)
 
 
 def test_a_commit_that_timed_out_after_it_applied_counts_once(store, intake, monkeypatch):
     commit, failures = store.commit, [Unavailable("timed out")]
 
-    def flaky(*given):
-        commit(*given)
+    def flaky(*arguments):
+        commit(*arguments)
         if failures:
             raise failures.pop()
 
@@ -95,6 +97,55 @@ def test_a_vote_creates_no_board(store, intake):
 
 
 def test_too_many_waiting_bytes_are_refused(intake, monkeypatch):
-    monkeypatch.setattr(http, "WAITING_BYTES", -1)
+    monkeypatch.setattr(http.intake, "WAITING_BYTES", -1)
     with pytest.raises(Backlog):
         intake.submit("b", LINE)
+
+
+def test_a_body_of_too_many_events_is_refused_whole(store, intake, monkeypatch):
+    monkeypatch.setattr(http.bodies, "LINES", 3)
+    assert intake.submit("b", (LINE + b"\n") * 3).result().accepted == 3
+    with pytest.raises(http.TooLarge):
+        intake.submit("b", (LINE + b"\n") * 4)
+    assert intake.submit("b", json.dumps([WIN] * 5).encode()).result().accepted == 0
+    assert counted(store) == 3
+
+
+def by_name(tallies):
+    names = tallies.items
+    return [(names[a], names[b], outcome) for a, b, outcome in tallies.rows.rows()], sorted(names)
+
+
+def line_by_line(bodies):
+    batch = Batch(0)
+    for body in bodies:
+        for line in body.splitlines():
+            batch.add_json(line)
+    return batch.tallies()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("sides", [("a", "b"), ("model_a", "model_b"), ("left", "right")])
+def test_the_shortcut_takes_plain_events(sides, end):
+    events = [("oak", 7, "a"), (7, "é", "é"), ("é", "oak", "tie (bothbad)"), ("B", "oak", "B")]
+    fields = [*sides, "winner"]
+    body = "".join(json.dumps(dict(zip(fields, each, strict=True))) + end for each in events)
+    for bodies, counts in (([body.encode()] * 2, [4, 4]), ([LINE], [1])):
+        tallies, found = plain.read(bodies)
+        assert (by_name(tallies), found) == (by_name(line_by_line(bodies)), counts)
+
+
+NAMES = st.sampled_from(["oak", "elm", " oak", "a", "A", "b", "tie", "Tie", 7, "7", "", "e\u0301"])
+EVENTS = st.fixed_dictionaries({"a": NAMES, "b": NAMES, "winner": NAMES}).map(json.dumps)
+
+
+@settings(max_examples=400)
+@given(st.lists(EVENTS, min_size=1, max_size=2), st.sampled_from(["\n", "\n", ""]))
+def test_the_shortcut_never_differs_from_reading_line_by_line(events, between):
+    bodies = [between.join(events).encode()]
+    if shortcut := plain.read(bodies):
+        assert by_name(shortcut[0]) == by_name(line_by_line(bodies))
+
+
+def test_the_shortcut_leaves_an_event_that_is_split_over_lines():
+    assert plain.read([LINE + LINE.replace(b", ", b",\n")]) is None

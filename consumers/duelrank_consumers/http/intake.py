@@ -1,7 +1,5 @@
-"""HTTP bodies into a store. Posts that arrive during a commit share the next one."""
+"""Commit bodies. Posts that arrive during a commit share the next one."""
 
-import codecs
-import re
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -9,46 +7,23 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from threading import Lock
 
-import msgspec
-
-from duelrank.errors import InputError
-from duelrank.events import Batch
 from duelrank.format import pack_tallies
 from duelrank.options import BoardSettings
 from duelrank.stores.base import Backlog, Commit, DeadLetter, NotFound, Store, Unavailable
 from duelrank.stores.log import random_id
 from duelrank.tallies import Tallies
 from duelrank.values import parse_name
+from duelrank_consumers.http.bodies import Body, Receipt, check_size, read_bodies
 from duelrank_consumers.metrics import ACCEPTED, REJECTED
 
-LINES = 500_000  # in one body
-SHARED_BYTES = 1 << 20  # A commit takes waiting posts until it has this much.
+SHARED_BYTES = 4 << 20  # A commit takes waiting posts until it has this much.
 WAITING_BYTES = 256 << 20  # of posts, on all boards
-PAYLOAD_BYTES = 1_000  # of a rejected event, in its dead letter
 ATTEMPTS = 3
-
-_whole = msgspec.json.Decoder(msgspec.Raw).decode
-_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
-
-
-class TooLarge(InputError):
-    """A body that is over a limit. None of it was stored."""
-
-
-class Rejection(msgspec.Struct, frozen=True, gc=False):
-    line: int  # from 1; in an array, the element's place
-    reason: str
-
-
-class Receipt(msgspec.Struct, frozen=True):
-    accepted: int
-    rejected: list[Rejection]
 
 
 @dataclass
 class _Post:
-    body: bytes
-    votes_only: bool
+    body: Body
     receipt: Future[Receipt] = field(default_factory=Future)
 
 
@@ -62,8 +37,12 @@ class Intake:
         self._workers = ThreadPoolExecutor(8, "intake")
 
     def submit(self, board: str, body: bytes, *, votes_only: bool = False) -> Future[Receipt]:
-        """The receipt comes once the events are durable. Unless `votes_only`, creates the board."""
-        post = _Post(body, votes_only)
+        """The receipt comes once the events are durable. Unless `votes_only`, creates the board.
+
+        Raises TooLarge and Backlog at once.
+        """
+        check_size(body)
+        post = _Post(Body(body, votes_only))
         with self._lock:
             if self._waiting > WAITING_BYTES:
                 raise Backlog("too many posts are waiting for the store; nothing was stored")
@@ -98,14 +77,13 @@ class Intake:
         with self._lock:
             while queue and size < SHARED_BYTES:
                 posts.append(queue.popleft())
-                size += len(posts[-1].body)
+                size += len(posts[-1].body.text)
         posts = [post for post in posts if post.receipt.set_running_or_notify_cancel()]
         try:
             self._store_posts(board, posts)
         except Exception as error:
             for post in posts:
-                if not post.receipt.done():
-                    post.receipt.set_exception(error)
+                post.receipt.set_exception(error)
         with self._lock:
             self._waiting -= size
             if queue:  # To the back of the line, so that a busy board cannot keep a worker.
@@ -118,24 +96,15 @@ class Intake:
         try:
             settings = self._store.config(board).settings
         except NotFound:
-            if all(post.votes_only for post in posts):
+            if all(post.body.votes_only for post in posts):
                 raise
             settings = self._store.create(board, BoardSettings()).settings
-        batch = Batch(time.time())
-        batch.stamp = int(batch.arrival) if settings.stamp_time else None
-        letters: list[DeadLetter] = []
-        read = []
-        for post in posts:
-            batch.votes_only = post.votes_only
-            try:
-                read.append((post, _read(post.body, batch, letters)))
-            except TooLarge as error:
-                post.receipt.set_exception(error)
-        if len(batch) or letters:
-            self._commit(board, _delta(batch, settings), letters)
-        ACCEPTED.labels(board, "http").inc(len(batch))
-        REJECTED.labels(board, "http").inc(len(letters))
-        for post, receipt in read:
+        read = read_bodies([post.body for post in posts], settings, time.time())
+        if read.delta or read.letters:
+            self._commit(board, read.delta, read.letters)
+        ACCEPTED.labels(board, "http").inc(read.accepted)
+        REJECTED.labels(board, "http").inc(len(read.letters))
+        for post, receipt in zip(posts, read.receipts, strict=True):
             post.receipt.set_result(receipt)
 
     def _commit(self, board: str, delta: bytes | None, letters: list[DeadLetter]) -> None:
@@ -154,46 +123,3 @@ class Intake:
                     ) from None
                 time.sleep(0.1 * attempt)
         return None
-
-
-def _delta(batch: Batch, settings: BoardSettings) -> bytes | None:
-    if not len(batch):
-        return None
-    tallies = batch.tallies().keeping(settings)
-    repetitive = len(batch) > max(1_000, len(tallies.items) ** 2)
-    return pack_tallies(tallies.merged() if repetitive else tallies)
-
-
-def _read(body: bytes, batch: Batch, letters: list[DeadLetter]) -> Receipt:
-    """Add a body's good events to the batch, and its others to the dead letters."""
-    before, add, rejected = len(batch), batch.add_json, []
-    for number, line in enumerate(_split(body.removeprefix(codecs.BOM_UTF8)), 1):
-        try:
-            add(line)
-        except InputError as error:
-            if text := bytes(line).strip():
-                payload = text[:PAYLOAD_BYTES].decode(errors="replace")
-                rejected.append(Rejection(number, str(error)))
-                letter = DeadLetter("http", f"line {number}", str(error), payload, batch.arrival)
-                letters.append(letter)
-    return Receipt(len(batch) - before, rejected)
-
-
-def _split(body: bytes) -> Sequence[bytes | msgspec.Raw]:
-    """A body is one JSON value, which may be an array of events, or else one event a line."""
-    try:
-        if not re.match(rb"\s*\[", body):
-            return [_whole(body)]
-        elements = _elements(body)
-    except (msgspec.DecodeError, RecursionError):
-        if re.match(rb"\s*\[\s*\{", body):
-            return [body]  # A broken array: some of its lines would pass for events.
-        _check_lines(body.count(b"\n") + (not body.endswith(b"\n")))
-        return body.split(b"\n")
-    _check_lines(len(elements))
-    return elements
-
-
-def _check_lines(count: int) -> None:
-    if count > LINES:
-        raise TooLarge(f"a body may hold at most {LINES:,} events; send several smaller ones")
