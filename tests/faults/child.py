@@ -1,85 +1,99 @@
 """A consumer or a scheduler in a process of its own, with a trap at each write to the store.
 
-A line on stdin, such as `after switch SIGKILL`, sets the trap; an empty one clears it.
-Each line on stdout is a report: `ready`, `trapped`, or a step and its error, as `commit Fenced`.
+A trap is a file, named like `after switch`, that holds a signal's name. The one child that
+manages to take it sends itself that signal. A child reports `ready`, `trapped`, and each write
+that fails, as in `commit Fenced`.
 """
 
 import logging
+import multiprocessing
 import os
 import signal
-import sys
 import threading
+from collections import Counter
+from contextlib import suppress
 
+from duelrank.scheduler import Scheduler
 from duelrank.stores import log, open_store
 from duelrank.stores.base import StoreError
+from duelrank_consumers.kafka.consumer import consume
+from duelrank_consumers.kafka.settings import KafkaSettings
 
 STEPS = ("commit", "put_chunk", "switch", "trim", "sweep", "publish")
 
-
-class Trap:
-    def __init__(self):
-        self._order = []
-
-    def listen(self):
-        for line in sys.stdin:
-            self._order = line.split()
-        os._exit(1)  # The test is gone, so leave nothing running.
-
-    def around(self, step, write):
-        def trapped(*arguments):
-            armed = step != "commit" or arguments[1].delta is not None
-            if armed:
-                self._spring("before", step)
-            try:
-                write(*arguments)
-            except StoreError as error:
-                report(f"{step} {type(error).__name__}")
-                raise
-            if armed:
-                self._spring("after", step)
-
-        return trapped
-
-    def _spring(self, when, step):
-        order = self._order
-        if order[:2] == [when, step]:
-            self._order = []
-            report("trapped")
-            signal.raise_signal(signal.Signals[order[2]])
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload(["tests.faults.preload"])
 
 
-def report(line):
-    os.write(1, f"{line}\n".encode())
+class Child:
+    """The test's handle on one process."""
+
+    def __init__(self, role, location, board, brokers, folder):
+        self.reports = Counter()
+        inbox, outbox = _context.Pipe(duplex=False)
+        arguments = role, location, board, brokers, folder, outbox
+        self.process = _context.Process(target=_work, args=arguments, daemon=True)
+        with outbox:
+            self.process.start()
+        threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
+
+    def wake(self):
+        os.kill(self.process.pid, signal.SIGCONT)
+
+    def exit_code(self):
+        self.process.join(60)
+        return self.process.exitcode
+
+    def _listen(self, inbox):
+        with inbox, suppress(EOFError):
+            while True:
+                self.reports[inbox.recv()] += 1
 
 
-def main(role, location, board, brokers):
-    logging.basicConfig(format="%(asctime)s %(process)d %(name)s %(message)s")
-    logging.getLogger("duelrank").setLevel(logging.INFO)
-    logging.getLogger("duelrank_consumers").setLevel(logging.INFO)
-    stop, trap = threading.Event(), Trap()
+def _work(role, location, board, brokers, folder, outbox):
+    os.dup2(os.open(folder / "children.log", os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
+    logging.basicConfig(format=f"%(asctime)s {role} %(process)d %(name)s %(message)s")
+    for package in ("duelrank", "duelrank_consumers"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stop.set).start())
-    threading.Thread(target=trap.listen, daemon=True).start()
+    threading.Thread(target=_die_with_parent, daemon=True).start()
     with open_store(location) as store:
         # Small, so that compactions are frequent and each writes several chunks.
         store.log_limit, log.CHUNK_BYTES = 128 << 10, 4 << 10
         for step in STEPS:
-            setattr(store, step, trap.around(step, getattr(store, step)))
-        if role == "consumer":
-            from duelrank_consumers.kafka.consumer import consume
-            from duelrank_consumers.kafka.settings import KafkaSettings
-
-            settings = KafkaSettings(
-                brokers=brokers, topic=board, session_timeout=2, connect_timeout=120
-            )
-            report("ready")
-            consume(store, board, settings, stop)
-        else:
-            from duelrank.scheduler import Scheduler
-
-            report("ready")
+            setattr(store, step, _trapped(step, getattr(store, step), folder, outbox.send))
+        outbox.send("ready")
+        if role == "scheduler":
             Scheduler(store, lease=1.5).run(stop)
+        else:
+            patient = {"session_timeout": 2, "connect_timeout": 120}
+            consume(store, board, KafkaSettings(brokers=brokers, topic=board, **patient), stop)
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
-    os._exit(0)  # Python would abort at exit, finding stdin locked by the listening thread.
+def _trapped(step, write, folder, report):
+    def spring(when):
+        with suppress(FileNotFoundError):
+            taken = (folder / f"{when} {step}").replace(folder / "taken")
+            report("trapped")
+            signal.raise_signal(signal.Signals[taken.read_text()])
+
+    def trapped(*arguments):
+        matters = step != "commit" or arguments[1].delta is not None
+        if matters:
+            spring("before")
+        try:
+            result = write(*arguments)
+        except StoreError as error:
+            report(f"{step} {type(error).__name__}")
+            raise
+        if matters:
+            spring("after")
+        return result
+
+    return trapped
+
+
+def _die_with_parent():
+    multiprocessing.parent_process().join()
+    os._exit(1)

@@ -11,8 +11,8 @@ COMPACTION = ("put_chunk", "switch", "trim", "sweep")
 
 
 def killed(role, moment, rig):
-    child = rig.spring(role, f"{moment} SIGKILL")
-    assert child.process.wait(60) == -signal.SIGKILL
+    child = rig.spring(role, moment, "SIGKILL")
+    assert child.exit_code() == -signal.SIGKILL
     rig.remove(child)
     rig.start(role)
 
@@ -20,7 +20,7 @@ def killed(role, moment, rig):
 def terminated(role, rig):
     for child in rig.ready(role):
         rig.start(role)
-        assert rig.remove(child, signal.SIGTERM) == 0
+        assert rig.remove(child, gently=True) == 0
 
 
 def consumers_join_and_leave(rig):
@@ -30,12 +30,11 @@ def consumers_join_and_leave(rig):
         group = f"duelrank-{rig.board}"
         wait_until(lambda: len(admin.describe_groups([group])[group]["members"]) >= staying + 2)
     for child in rig.ready("consumer")[: len(joining)]:
-        assert rig.remove(child, signal.SIGTERM) == 0
+        assert rig.remove(child, gently=True) == 0
 
 
 def consumer_wakes_after_a_rebalance(rig):
-    child = rig.spring("consumer", "before commit SIGSTOP")
-    child.await_stop()
+    child = rig.spring("consumer", "before commit", "SIGSTOP")
     rig.catch_up()  # Only the other consumer can do this, with the sleeper's partitions.
     child.reports["commit Fenced"] = 0
     child.wake()
@@ -43,8 +42,7 @@ def consumer_wakes_after_a_rebalance(rig):
 
 
 def scheduler_wakes_after_a_takeover(step, rig):
-    child = rig.spring("scheduler", f"before {step} SIGSTOP")
-    child.await_stop()
+    child = rig.spring("scheduler", f"before {step}", "SIGSTOP")
     generation = rig.store.status(rig.board).manifest.generation
     wait_until(lambda: rig.store.status(rig.board).manifest.generation != generation)
     child.reports[f"{step} Fenced"] = 0
@@ -135,11 +133,11 @@ def _kills(role, steps):
 
 KILLS = _kills("consumer", ["commit"]) | _kills("scheduler", [*COMPACTION, "publish"])
 STALLS = {
-    "consumer wakes after a rebalance": consumer_wakes_after_a_rebalance,
     "scheduler wakes to switch": partial(scheduler_wakes_after_a_takeover, "switch"),
     "scheduler wakes to publish": partial(scheduler_wakes_after_a_takeover, "publish"),
 }
 OTHERS = {
+    "consumer wakes after a rebalance": consumer_wakes_after_a_rebalance,
     "consumers get SIGTERM": partial(terminated, "consumer"),
     "schedulers get SIGTERM": partial(terminated, "scheduler"),
     "consumers join and leave": consumers_join_and_leave,
@@ -161,7 +159,8 @@ OF_STORE = {
 
 
 def faults_of(kind):
-    return OF_STORE[kind] | KILLS | STALLS | OTHERS
+    # Under SQLite, a stopped scheduler's other threads may hold the file's lock against all.
+    return OF_STORE[kind] | KILLS | OTHERS | ({} if kind == "sqlite" else STALLS)
 
 
 def suffer(rig, name, events=2_000):

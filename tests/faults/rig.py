@@ -1,14 +1,8 @@
 """One board under load: a topic, two consumers, a scheduler and its standby."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
-import threading
 from collections import Counter
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 from duelrank.scheduler import read_ledger
 from duelrank.stores import open_store
@@ -17,48 +11,11 @@ from duelrank.values import Outcome
 from duelrank_consumers.kafka.positions import positions_in
 from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_consumers.kafka.topic import Topic
+from tests.faults.child import Child
 from tests.faults.relay import Relay
 from tests.faults.traffic import PARTITIONS, Traffic, edge
 from tests.servers.redis import RedisCluster, RedisServer
 from tests.servers.support import wait_until
-
-ROOT = Path(__file__).parents[2]
-
-
-class Child:
-    """A process that runs `child.py`."""
-
-    def __init__(self, arguments, log):
-        self.reports = Counter()
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "tests.faults.child", *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            bufsize=0,
-            cwd=ROOT,
-        )
-        threading.Thread(target=self._listen, daemon=True).start()
-
-    def order(self, trap=""):
-        self.process.stdin.write(f"{trap}\n".encode())
-
-    def await_stop(self):
-        assert os.WIFSTOPPED(os.waitpid(self.process.pid, os.WUNTRACED)[1])
-
-    def wake(self):
-        self.process.send_signal(signal.SIGCONT)
-
-    def end(self, how=signal.SIGKILL):
-        self.process.send_signal(how)
-        code = self.process.wait(60)
-        self.process.stdin.close()
-        return code
-
-    def _listen(self):
-        with self.process.stdout as lines:
-            for line in lines:
-                self.reports[line.decode().strip()] += 1
 
 
 class Rig(ExitStack):
@@ -67,12 +24,11 @@ class Rig(ExitStack):
     def __init__(self, kafka, folder, kind, seed=0):
         super().__init__()
         self.kafka, self.kind, self.board = kafka, kind, kafka.create_topic(PARTITIONS)
-        self.children = {"consumer": [], "scheduler": []}
+        self.folder, self.children = folder, {"consumer": [], "scheduler": []}
         try:
             self.location = self._start_store(folder)
             self.store = self.enter_context(open_store(self.location))
             self.traffic = self.enter_context(closing(Traffic(kafka, self.board, seed)))
-            self._log = self.enter_context((folder / "children.log").open("ab"))
             self.callback(self._kill_all)
             for role in 2 * list(self.children):
                 self.start(role)
@@ -83,32 +39,29 @@ class Rig(ExitStack):
 
     def start(self, role):
         location = self.server.url if self.kind == "cluster" else self.location
-        child = Child([role, location, self.board, self.kafka.address], self._log)
+        child = Child(role, location, self.board, self.kafka.address, self.folder)
         self.children[role].append(child)
         return child
 
-    def remove(self, child, how=signal.SIGKILL):
-        """End a child and return its exit code."""
+    def remove(self, child, gently=False):
+        """Send a child SIGKILL, or SIGTERM, and return its exit code."""
+        child.process.terminate() if gently else child.process.kill()
         for children in self.children.values():
             if child in children:
                 children.remove(child)
-        return child.end(how)
+        return child.exit_code()
 
     def ready(self, role):
         wait_until(lambda: all(child.reports["ready"] for child in self.children[role]))
         return list(self.children[role])
 
-    def spring(self, role, trap):
-        """Set a trap in the one child that will reach it, and return that child once it has."""
-        # Any consumer commits, but only a trap can tell which scheduler holds the board.
-        children = self.ready(role)[: 1 if role == "consumer" else None]
-        for child in children:
-            child.reports["trapped"] = 0
-            child.order(trap)
+    def spring(self, role, moment, signal):
+        """Set a trap, and return the child that falls into it."""
+        children = self.children[role]
+        (self.folder / "draft").write_text(signal)
+        (self.folder / "draft").rename(self.folder / moment)
         caught = wait_until(lambda: next((c for c in children if c.reports["trapped"]), None), 120)
-        for child in children:
-            if child is not caught:
-                child.order()
+        caught.reports["trapped"] = 0
         return caught
 
     def reports(self, role, report):
@@ -125,6 +78,7 @@ class Rig(ExitStack):
             ends = topic.extent().end
 
         def caught_up():
+            self._check_alive()
             offsets = self.offsets()
             return all(offsets.get(partition, 0) >= end for partition, end in ends.items())
 
@@ -138,8 +92,7 @@ class Rig(ExitStack):
             letters, overflowed = patiently(self.store.dead_letters, self.board)
             assert len(letters) + overflowed == self.traffic.bad
             wait_until(lambda: self._published() == self.traffic.events, 120)
-        for role, children in self.children.items():
-            assert all(child.process.poll() is None for child in children), f"a {role} died"
+        self._check_alive()
 
     def _start_store(self, folder):
         if self.kind == "sqlite":
@@ -151,14 +104,19 @@ class Rig(ExitStack):
         self.relay = self.enter_context(closing(Relay(self.server.port)))
         return f"redis://127.0.0.1:{self.relay.port}"
 
+    def _check_alive(self):
+        for role, children in self.children.items():
+            alive = all(child.process.is_alive() for child in children)
+            assert alive, f"a {role} died; see {self.folder / 'children.log'}"
+
     def _published(self):
         head = patiently(self.store.head, self.board, "default")
         return head and json.loads(head).get("events")
 
     def _kill_all(self):
         for children in self.children.values():
-            for child in children:
-                child.end()
+            for child in list(children):
+                self.remove(child)
 
 
 def patiently(call, *arguments):
