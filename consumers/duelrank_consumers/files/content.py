@@ -35,13 +35,13 @@ class Content:
                 whole.update(_bytes(hashes))
         self.digest = whole.hexdigest()
 
-    def after(self, done: int) -> Iterator[tuple[Tallies, Keys, str]]:
-        """The later rows in batches, each with its hashes and the digest of all rows so far."""
+    def after(self, done: int) -> Iterator[tuple[Tallies, str]]:
+        """The later rows in batches, each with the digest of all rows so far."""
         digest = xxh3_128()
         for tallies, hashes in self._batches():
             digest.update(_bytes(hashes))
             if done < len(hashes):
-                yield Tallies(tallies.items, tallies.rows[done:]), hashes[done:], digest.hexdigest()
+                yield Tallies(tallies.items, tallies.rows[done:]), digest.hexdigest()
             done = max(done - len(hashes), 0)
 
     def digests(self, lengths: set[int]) -> dict[int, str]:
@@ -59,8 +59,13 @@ class Content:
     def shared(self, landmarks: Iterable[int]) -> set[int]:
         """Those of the landmarks that are anywhere in the file."""
         wanted = np.array(list(landmarks), np.uint64)
-        runs = (_runs(hashes) for _, hashes in (self._batches() if len(wanted) else ()))
-        return {each for run in runs for each in run[np.isin(run, wanted)].tolist()}
+        found: set[int] = set()
+        hashes = wanted[:0]
+        for tallies, _ in self._batches() if len(wanted) else ():
+            hashes = np.concatenate([hashes[-RUN:], _results(tallies)])
+            runs = _runs(hashes)
+            found.update(runs[np.isin(runs, wanted)].tolist())
+        return found
 
     def _batches(self) -> Iterator[tuple[Tallies, Keys]]:
         for start, size in self._pieces:
@@ -69,8 +74,9 @@ class Content:
             yield tallies, more["hashes"]["hash"].to_numpy()
 
 
-def landmarks(hashes: Keys) -> list[int]:
-    """The hashes of a few runs of rows, varied enough to show a copy that was edited."""
+def landmarks(tallies: Tallies) -> list[int]:
+    """The hashes of a few varied runs of results. An edited copy of the file still has some."""
+    hashes = _results(tallies)
     starts = np.unique(np.linspace(0, len(hashes) - RUN, 4).astype(int))
     runs = (hashes[start : start + RUN] for start in starts if len(hashes) >= RUN)
     return [int(_runs(run)[0]) for run in runs if len(set(run)) >= RUN // 4]
@@ -95,6 +101,10 @@ def row_hashes(tallies: Tallies) -> Keys:
         salt = np.uint64(xxh3_64_intdigest(column.name.encode()))
         total += _mix(values ^ salt) * present.to_numpy()
     return total
+
+
+def _results(tallies: Tallies) -> Keys:
+    return row_hashes(Tallies(tallies.items, tallies.rows["a", "b", "outcome"]))
 
 
 def _runs(hashes: Keys) -> Keys:

@@ -64,12 +64,12 @@ def load(
     `settings` create the board. With `separate`, a file is new unless exactly it was loaded.
     With `replace`, the board is emptied first, which takes `force` if it holds anything else.
     """
-    wanted = _settings(store, check_name(board, "board"), settings or {})
-    spellings = Spellings(options.case)
+    planned = _plan(store, check_name(board, "board"), settings or {})
+    wanted, view, spellings = planned.settings, _all_views(planned), Spellings(options.case)
     with TemporaryFile() as spool:
         contents = []
         for path in paths:
-            batches = read(path, options, wanted, ViewOptions(), strict=True, spellings=spellings)
+            batches = read(path, options, wanted, view, strict=True, spellings=spellings)
             name = None if path == STDIN else _full_path(path)
             contents.append(Content(name, batches, spool))
         config = _patiently(lambda: store.create(board, wanted))
@@ -82,17 +82,26 @@ def _full_path(path: str) -> str:
     return str(Path(path).resolve()).encode(errors="backslashreplace").decode()
 
 
-def _settings(store: Store, board: str, given: dict[str, object]) -> BoardSettings:
+def _plan(store: Store, board: str, given: dict[str, object]) -> BoardConfig:
+    """The board as it is, or as it will be created."""
     try:
-        stored = _patiently(lambda: store.config(board)).settings
+        stored = _patiently(lambda: store.config(board))
     except NotFound:
-        return BoardSettings.parse(given)
-    if BoardSettings.parse({**msgspec.structs.asdict(stored), **given}) != stored:
+        return BoardConfig(BoardSettings.parse(given), {})
+    if BoardSettings.parse(msgspec.structs.asdict(stored.settings) | given) != stored.settings:
         raise OptionError(
             f"board {board} exists with other settings; leave out "
             f"{', '.join('--' + name.replace('_', '-') for name in given)}, or use another board"
         )
     return stored
+
+
+def _all_views(config: BoardConfig) -> ViewOptions:
+    """A view that names every tag and feature that the board's views do."""
+    views = config.views.values()
+    features = [name for view in views for name in view.features or ()]
+    where: dict[str, list[str]] = {tag: [] for view in views for tag in view.tags}
+    return ViewOptions(where=where, features=(*features, "advantage") if features else None)
 
 
 def _load(store: Store, board: str, config: BoardConfig, content: Content, separate: bool) -> int:
@@ -106,16 +115,16 @@ def _load(store: Store, board: str, config: BoardConfig, content: Content, separ
         loaded = history.files.get(key, Loaded())
         try:
             with track("Loading", content.rows - loaded.rows) as advance:
-                for tallies, hashes, digest in content.after(loaded.rows):
-                    loaded = _moved(loaded, content, tallies, digest, landmarks(hashes))
+                for tallies, digest in content.after(loaded.rows):
+                    loaded = _moved(loaded, content, tallies, digest)
                     new = {key: msgspec.json.encode(loaded).decode(), TURN: random_id()}
                     moves = {name: Move(positions.get(name), to) for name, to in new.items()}
                     delta = pack_tallies(tallies.keeping(config.settings).merged())
                     commit = Commit(random_id(), delta, moves, board_id=config.id)
                     _patiently(lambda commit=commit: store.commit(board, commit))  # type: ignore[misc]
                     positions |= new
-                    added += len(hashes)
-                    advance(len(hashes))
+                    added += len(tallies.rows)
+                    advance(len(tallies.rows))
             break
         except Fenced:
             if _patiently(lambda: store.config(board)).id != config.id:
@@ -126,9 +135,7 @@ def _load(store: Store, board: str, config: BoardConfig, content: Content, separ
     return added
 
 
-def _moved(
-    loaded: Loaded, content: Content, tallies: Tallies, digest: str, marks: list[int]
-) -> Loaded:
+def _moved(loaded: Loaded, content: Content, tallies: Tallies, digest: str) -> Loaded:
     rows = tallies.rows
     paths = [path for path in loaded.paths if path != content.path]
     versions = [*loaded.versions, digest] if digest == content.digest else loaded.versions
@@ -138,7 +145,7 @@ def _moved(
         weight=loaded.weight + float(rows["weight"].sum() if "weight" in rows else len(rows)),
         paths=[*paths, content.path][-REMEMBERED:] if content.path else paths,
         versions=versions[-REMEMBERED:],
-        landmarks=loaded.landmarks[:4] + marks,
+        landmarks=loaded.landmarks[:4] + landmarks(tallies),
     )
 
 

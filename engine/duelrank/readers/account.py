@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from duelrank.compiled import Mask
+from duelrank.display.cells import printable
 from duelrank.errors import InputError
 from duelrank.readers.tables import Rows
 
@@ -34,7 +35,7 @@ class Account:
         self.remarks: dict[str, str] = {}  # by subject, so that each is made once
 
     def refuse(self, place: str, cause: str) -> None:
-        message = f"{self.source}, {place}: {cause}"
+        message = printable(f"{self.source}, {place}: {cause}")
         if not self._skip_bad:
             raise RowError(f"{message}. Correct it, or leave such rows out with --skip-bad")
         if self.skipped["unreadable"] < SHOWN:

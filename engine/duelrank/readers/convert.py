@@ -1,49 +1,26 @@
 """Turn a table's rows into tallies, given its layout."""
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from duelrank import limits, values
-from duelrank.errors import Error, InputError
-from duelrank.options import BoardSettings, ViewOptions
+from duelrank.errors import InputError
 from duelrank.readers.account import BLANK, ITSELF, UNPLAYED, Account, Sieve
 from duelrank.readers.dates import Dates
-from duelrank.readers.layout import ADVANTAGE, Layout, key, recognize
-from duelrank.readers.names import Numbered, Spellings, as_text, number
+from duelrank.readers.layout import ADVANTAGE, Layout, key
+from duelrank.readers.names import Numbered, as_text, number
 from duelrank.readers.numbers import Numbers, flags
-from duelrank.readers.options import ReadOptions
+from duelrank.readers.request import Request
 from duelrank.readers.tables import Rows, Table
 from duelrank.readers.winners import Winners
 from duelrank.tallies import FEATURE, TAG, Tallies, dimension_of
 from duelrank.values import Outcome
 
 _COUNTS = dict(zip(("a_wins", "b_wins", "ties", "both_bad"), Outcome, strict=True))
-
-
-@dataclass(frozen=True)
-class Request:
-    """What one run asks of all its sources."""
-
-    options: ReadOptions
-    settings: BoardSettings
-    view: ViewOptions
-    strict: bool  # Every dimension that is kept must be readable, even if the view ignores it.
-    spellings: Spellings
-
-    def layout(self, header: Sequence[str]) -> Layout:
-        return recognize(header, self.options.column, self.settings, self.view)
-
-    def is_header(self, row: Sequence[str]) -> bool:
-        try:
-            self.layout(row)
-        except Error:
-            return False
-        return True
 
 
 class Converter:
@@ -70,7 +47,7 @@ class Converter:
         items = self._items(frame, layout, sieve)
         a, b = (column.view(np.uint32) for column in items.columns)
         columns = {"a": a, "b": b, "outcome": self._outcomes(frame, layout, items, sieve)}
-        sieve.skip(a == b, ITSELF)
+        sieve.skip(a == b if items.blank is None else (a == b) & (a != items.blank), ITSELF)
         details = self._weights(frame, sieve)
         if layout.advantage:
             neutral = flags(frame["neutral"], sieve) if "neutral" in frame else np.zeros(len(a))
@@ -83,13 +60,22 @@ class Converter:
         names, result = items.names, pl.DataFrame({**columns, **details, **counts})
         if (keep := sieve.settle(self.account)) is not None:
             names, result = _without_unused(names, result.filter(keep))
+        if "id" in result and (ids := result["id"].drop_nulls()).n_unique() < len(ids):
+            self.account.remarks["id"] = (
+                "rows that repeat an event_id count once; --column event_id= counts them all"
+            )
         return Tallies(names, _by_outcome(result) if counts else result)
 
     def _items(self, frame: pl.DataFrame, layout: Layout, sieve: Sieve) -> Numbered:
         items = self.request.spellings.unify(number(pl.DataFrame([frame["a"], frame["b"]])))
         a, b = items.columns
         if items.blank is not None:
-            sieve.skip((a == items.blank) & (b == items.blank), BLANK)
+            blank = (a == items.blank) & (b == items.blank)
+            if "winner" in frame:
+                blank &= (as_text(frame["winner"]).fill_null("").str.strip_chars() == "").to_numpy()
+            sieve.skip(blank, BLANK)
+            asides = items.names.str.contains("^(#|```)").to_numpy()  # comments and code fences
+            sieve.skip(asides[a] & (b == items.blank), BLANK)
         causes = items.causes | ({} if items.blank is None else {items.blank: " is missing"})
         if causes:
             for side, column in zip("ab", items.columns, strict=True):
@@ -133,7 +119,8 @@ class Converter:
 
     def _weights(self, frame: pl.DataFrame, sieve: Sieve) -> dict[str, pl.Series]:
         """The signed weights and the ids, where the table has any."""
-        factors, columns, retract = [], {}, None
+        columns: dict[str, pl.Series] = {}
+        factors, retract = [], None
         if "weight" in frame:
             given = self._numbers.read(frame["weight"], sieve, values.parse_weight, optional=False)
             factors.append(given.fill_null(1.0))
@@ -168,18 +155,15 @@ class Converter:
         self, rows: Rows, field: str, layout: Layout, sieve: Sieve
     ) -> dict[str, pl.Series]:
         """A time, voter, tag or feature. One that nothing uses yet is left blank, never refused."""
-        column, request = rows.frame[field], self.request
-        if field.startswith(FEATURE):
-            rule = partial(values.parse_feature, name=field.removeprefix(FEATURE))
-            column = column.cast(pl.Float64) if column.dtype == pl.Boolean else column
-            return {field: self._numbers.read(column, sieve, rule)}
-        used = request.strict or dimension_of(field) in request.view.needs
-        used |= field in request.options.column
+        column, used = rows.frame[field], self.request.uses(field)
         own, result = sieve if used else Sieve(rows), {}
         try:
             if field == "time":
                 calendar = key(layout.column(field)).endswith("date")
                 result[field] = self._dates.read(column, own, calendar)
+            elif field.startswith(FEATURE):
+                rule = partial(values.parse_feature, name=field.removeprefix(FEATURE))
+                result[field] = self._numbers.read(column, own, rule)
             else:
                 result[field] = _labels(column, own)
             problem = None if used else own.first_refusal()
@@ -218,7 +202,9 @@ def _by_outcome(rows: pl.DataFrame) -> pl.DataFrame:
     row, kind = np.nonzero(counts)
     outcome = pl.Series(np.array([_COUNTS[name] for name in names], np.uint8)[kind])
     rows = rows.drop(names)[row]
-    weight = pl.Series(counts[row, kind]) * (rows["weight"] if "weight" in rows else 1.0)
+    weight = pl.Series(counts[row, kind])
+    if "weight" in rows:
+        weight *= rows["weight"]
     if "id" in rows:  # Otherwise a row's losses would be dropped as a repeat of its wins.
         rows = rows.with_columns(pl.col("id") ^ outcome.cast(pl.UInt64))
     return rows.with_columns(outcome=outcome, weight=weight)

@@ -52,7 +52,7 @@ class Dates:
         dates = text.filter(text.str.contains(_YEAR_LAST)).unique(maintain_order=True)
         parts = dates.str.extract_groups(_YEAR_LAST).struct.unnest()
         first, second = parts["1"].cast(pl.Int8), parts["3"].cast(pl.Int8)
-        lead = (first > 12).sum() - (second > 12).sum()
+        lead = int((first > 12).sum()) - int((second > 12).sum())
         if lead or (parts["2"] == ".").any():  # Nobody writes the month first with dots.
             self._order = "mdy" if lead < 0 else "dmy"
         elif (first != second).any():

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from duelrank import limits
 from duelrank.errors import InputError, OptionError, quote
@@ -61,6 +62,7 @@ class Layout:
         return text + f"; {self.sides[0]} sets the feature advantage" * self.advantage
 
 
+@lru_cache(4096)
 def key(name: str) -> str:
     """A header without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
@@ -89,14 +91,13 @@ def recognize(
 
 
 def _comparison(columns: "_Columns") -> tuple[tuple[str, str], dict[str, int]]:
-    pairs = [(sides, pair) for sides, forms in _SIDES.items() for pair in _spell(forms, sides)]
-    pairs = [(sides, pair) for sides, pair in pairs if columns.has(pair)]
+    pairs = [(sides, pair) for sides, pair in _PAIRS if columns.has(pair)]
     for sides, pair in sorted(pairs, key=lambda each: -columns.mapped(each[1])):
         if sides[0] == "winner":
             return sides, columns.find(("a", "b"), [pair])
         words = (sides, pair, ("a", "b"))
         scores = [each for word in words for each in _spell(_SCORES, word)] + _GOALS
-        results = [
+        results: list[tuple[Sequence[str], Sequence[Sequence[str]]]] = [
             (("winner",), [("winner",)]),
             (("a_score", "b_score"), scores),
             (("a_wins", "b_wins"), [each for word in words for each in _spell(_WINS, word)]),
@@ -113,6 +114,9 @@ def _comparison(columns: "_Columns") -> tuple[tuple[str, str], dict[str, int]]:
 
 def _spell(forms: Iterable[str], words: Sequence[str]) -> list[tuple[str, ...]]:
     return [(form.format(words[0]), form.format(words[1])) for form in forms]
+
+
+_PAIRS = [(sides, pair) for sides, forms in _SIDES.items() for pair in _spell(forms, sides)]
 
 
 class _Columns:
@@ -137,7 +141,7 @@ class _Columns:
         return f"the columns {', '.join(names[:100])}" + " and more" * (len(names) > 100)
 
     def has(self, keys: Iterable[str]) -> bool:
-        return all(each in self._free for each in keys)
+        return all(map(self._free.__contains__, keys))
 
     def mapped(self, keys: Iterable[str]) -> int:
         return sum(each in self._mapped for each in keys)
@@ -150,7 +154,7 @@ class _Columns:
         keys = max(present, key=self.mapped)
         for each in keys:
             self._unused.pop(each, None)
-            if len(self._free[each]) > 1:
+            if len(self._free[each]) > 1 and not dimension_of(fields[0]):
                 name = quote(self._header[self._free[each][0]])
                 raise InputError(f"two columns are called {name}; rename one, or use --column")
         return {field: self._free[each][0] for field, each in zip(fields, keys, strict=True)}

@@ -34,7 +34,7 @@ class Numbers:
         whole: bool = False,
     ) -> pl.Series:
         """Apply a rule that accepts a range. If `optional`, words such as NA are blank cells."""
-        if column.dtype.is_numeric():
+        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
             column = sure = column.cast(pl.Float64)
         else:
             column = as_text(column)
@@ -57,7 +57,7 @@ class Numbers:
         return sieve.apply(parse, column, pl.Float64, sure)
 
     def _find_mark(self, column: pl.Series, whole: bool) -> None:
-        """Settle the decimal mark, where a number shows it. In a count, even a point is in doubt."""
+        """Settle the decimal mark if a number shows it. In a count, even a point is in doubt."""
         if self._decimal or not column.str.contains("[.,]" if whole else ",").any():
             return
         marked = column.filter(column.str.contains(r"^\s*[-+−]?[0-9][0-9\s]*[.,][0-9.,]+\s*$"))

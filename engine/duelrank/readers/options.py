@@ -3,7 +3,7 @@
 import codecs
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from duelrank.errors import OptionError, quote
 from duelrank.options import Declared
@@ -18,7 +18,7 @@ class ReadOptions(Declared, frozen=True, kw_only=True):
             description="A field and its column, such as a=Mandante, tag:surface=Court or "
             "feature:length=Diff. With no column, the field is not read."
         ),
-    ] = {}
+    ] = field(default_factory=dict)
     skip_bad: Annotated[bool, Meta(description="Skip unreadable rows instead of stopping.")] = False
     case: Annotated[
         Literal["merge", "keep"] | None,

@@ -1,19 +1,20 @@
 """JSON objects and dicts: events where they have that form, and otherwise a table's rows."""
 
+import json
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from duelrank.errors import InputError, quote
 from duelrank.events import Batch, Event
 from duelrank.readers.account import BLANK, ITSELF, UNPLAYED
-from duelrank.readers.convert import Converter, Request
+from duelrank.readers.convert import Converter
 from duelrank.readers.names import Numbered
+from duelrank.readers.request import Request
 from duelrank.readers.tables import Rows, Table, listed, text_column
 from duelrank.tallies import Tallies
 
@@ -28,7 +29,8 @@ _SIDES = {"a", "b", "model_a", "model_b", "left", "right", "loser"}
 
 
 def read_records(records: Iterable[Record], unit: str, converter: Converter) -> Iterator[Tallies]:
-    records, header = iter(records), {}
+    header: dict[str, None] = {}
+    records = iter(records)
     while batch := list(islice(records, BATCH_RECORDS)):
         header |= _keys(_fields(record)[0] for _, record in batch[:SAMPLE])
         if _are_events(list(header), converter.request):
@@ -106,12 +108,14 @@ def _idle(record: Any, cause: str) -> str | None:
 def _fields(record: Any) -> tuple[dict[str, Any], str | None]:
     """A record's values, with those of nested objects as NAME.FIELD; or why it has none."""
     try:
-        given = msgspec.json.decode(record) if type(record) is bytes else record
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        given = (
+            json.loads(record.decode(errors="surrogateescape")) if type(record) is bytes else record
+        )
+    except (ValueError, RecursionError) as error:
         return {}, f"not valid JSON: {error}"
     if not isinstance(given, Mapping):
         return {}, f"{quote(given)} is not an object with fields"
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, value in given.items():
         if isinstance(value, dict):
             fields |= {f"{name}.{inner}": each for inner, each in value.items()}
@@ -131,7 +135,7 @@ def _table(records: Sequence[Record], unit: str, known: dict[str, None]) -> Tabl
 
     def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
         columns = {
-            field: text_column([row.get(header[number]) for row in rows], faults)
+            field: text_column(field, [row.get(header[number]) for row in rows], faults)
             for field, number in wanted.items()
         }
         yield Rows(pl.DataFrame(columns), listed(unit, [number for number, _ in records]), faults)

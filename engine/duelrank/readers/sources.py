@@ -9,15 +9,17 @@ from typing import Any
 
 import polars as pl
 
+from duelrank.display.cells import printable
 from duelrank.errors import InputError, quote
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.account import Account, RowError
-from duelrank.readers.convert import Converter, Request
+from duelrank.readers.convert import Converter
 from duelrank.readers.files import STDIN, read_file
 from duelrank.readers.formats.frames import pandas_table, polars_table
 from duelrank.readers.names import Spellings
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.records import read_records
+from duelrank.readers.request import Request
 from duelrank.tallies import Tallies
 
 Source = tuple[str, Callable[[Converter], Iterator[Tallies]]]
@@ -49,7 +51,8 @@ def read(
         except RowError:
             raise
         except (InputError, pl.exceptions.PolarsError) as error:
-            raise InputError(f"{name}: {str(error).strip().splitlines()[0]}") from None
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(printable(f"{name}: {cause}")) from None
         account.close()
 
 

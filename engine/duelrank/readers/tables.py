@@ -42,7 +42,12 @@ def filled(row: Sequence[str]) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def text_column(values: Sequence[Any], faults: dict[int, str]) -> pl.Series:
+def nan_is_blank(field: str) -> bool:
+    """pandas writes a blank as NaN, but a weight of NaN must not pass for 1."""
+    return field != "weight"
+
+
+def text_column(field: str, values: Sequence[Any], faults: dict[int, str]) -> pl.Series:
     """Python values of any types as text. Those that are no single value go into `faults`."""
     if set(map(type, values)) <= {str, type(None)}:
         try:
@@ -54,8 +59,9 @@ def text_column(values: Sequence[Any], faults: dict[int, str]) -> pl.Series:
         cell = None if value is None else str(value)
         if isinstance(value, bool | np.bool_):
             cell = str(value).lower()
-        elif isinstance(value, float | np.floating) and value.is_integer():
-            cell = str(int(value))
+        elif isinstance(value, float | np.floating):
+            blank = value != value and nan_is_blank(field)
+            cell = None if blank else str(int(value)) if value.is_integer() else cell
         elif isinstance(value, Mapping | list | tuple | set | bytes | np.ndarray):
             cell, faults[row] = None, f"{quote(value)} is not text or a number"
         elif cell and cell.encode(errors="replace").decode() != cell:

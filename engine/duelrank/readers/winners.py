@@ -1,6 +1,7 @@
 """Read a winner column, as sides or as names: one way throughout a file."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from duelrank.compiled import Mask
 from duelrank.errors import InputError, quote
 from duelrank.readers.account import UNPLAYED, Sieve
 from duelrank.readers.layout import Layout
-from duelrank.readers.names import Numbered, number, pick
+from duelrank.readers.names import FEW, Numbered, number, pick
 from duelrank.values import LABELS, Outcome, parse_winner
 
 A, B, TIE = Outcome.A, Outcome.B, Outcome.TIE
@@ -18,7 +19,7 @@ PENDING, UNKNOWN = 4, 5  # what a cell can be besides an outcome
 _EVEN = {label: outcome for label, outcome in LABELS.items() if outcome >= TIE}
 _HOME = {"h": A, "home": A, "home win": A, "a": B, "away": B, "away win": B, "d": TIE}
 _WHITE = {"white": A, "black": B, "1/2-1/2": TIE, "½-½": TIE, "0.5-0.5": TIE, "*": PENDING}
-_LABELS = {"home": _EVEN | _HOME, "white": _EVEN | _WHITE}
+_LABELS: dict[str, Mapping[str, int]] = {"home": _HOME | _EVEN, "white": _WHITE | _EVEN}
 _SCORE = re.compile(r"([0-9]{1,3}) ?[-–:] ?([0-9]{1,3})")
 
 
@@ -33,7 +34,7 @@ class Winners:
     def read(self, column: pl.Series, items: Numbered, sieve: Sieve) -> np.ndarray:
         cells = number(column.to_frame())
         [codes], values, names = cells.columns, cells.names, items.names
-        labels = np.array([self._label(value) for value in values.to_list()], np.uint8)
+        labels = self._label_all(values)
         outcome = pick(labels, codes)
         if self._any_case:
             values, names = values.str.to_lowercase(), names.str.to_lowercase()
@@ -61,6 +62,14 @@ class Winners:
             self._by_name = False
         sieve.refuse(outcome == UNKNOWN, cause)
         return outcome
+
+    def _label_all(self, values: pl.Series) -> np.ndarray:
+        labels, some = np.full(len(values), UNKNOWN, np.uint8), np.ones(len(values), np.bool_)
+        if len(values) > FEW and not self._scored:  # Most of them are names, then.
+            some = values.str.to_lowercase().is_in(["", *self._labels]).to_numpy()
+            values = values.filter(some)
+        labels[some] = [self._label(value) for value in values.to_list()]
+        return labels
 
     def _label(self, value: str) -> int:
         label = self._labels.get(value.lower(), UNKNOWN) if value else PENDING

@@ -123,7 +123,7 @@ def _irregular(
             else:  # Text follows a closing quote, as in `"Doc" Holliday`.
                 add(_loosely(lines[done], separator))
             done += 1
-    frame = pl.DataFrame({field: text_column(cells[field], faults) for field in wanted})
+    frame = pl.DataFrame({field: text_column(field, cells[field], faults) for field in wanted})
     return Rows(frame, listed("line", starts), faults), line + done, rest
 
 

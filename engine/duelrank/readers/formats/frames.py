@@ -1,12 +1,13 @@
 """polars and pandas frames, and Parquet, as tables. A struct's fields are columns NAME.FIELD."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from duelrank.readers.tables import Rows, Table, counting, text_column
+from duelrank.readers.tables import Rows, Table, counting, nan_is_blank, text_column
 
 BATCH_ROWS = 1_000_000
 
@@ -52,29 +53,29 @@ def pandas_table(frame: Any) -> Table:
             column = frame.iloc[:, number]
             if inner is not None:
                 cells = [cell.get(inner) if isinstance(cell, Mapping) else None for cell in column]
-                columns[field] = text_column(cells, faults)
+                columns[field] = text_column(field, cells, faults)
             else:
-                # pandas writes a blank as NaN, but a weight of NaN must not pass for 1.
-                columns[field] = _from_pandas(column, faults, nan_is_blank=field != "weight")
+                columns[field] = _from_pandas(field, column, faults)
         yield Rows(pl.DataFrame(columns), counting("row", 1), faults)
 
     names = [str(name) for name in frame.columns]
     return Table([names[n] + ("" if inner is None else f".{inner}") for n, inner in paths], read)
 
 
-def _from_pandas(column: Any, faults: dict[int, str], nan_is_blank: bool) -> pl.Series:
+def _from_pandas(field: str, column: Any, faults: dict[int, str]) -> pl.Series:
     dtype = column.dtype
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(column.array.__arrow_array__())
     if dtype.kind == "M":
         return pl.Series(column.to_numpy("datetime64[us]"))
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-        return pl.Series(column.to_numpy(), nan_to_null=nan_is_blank)
+        return pl.Series(column.to_numpy(), nan_to_null=nan_is_blank(field))
     if dtype.name == "category":
         numbers = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
-        return text_column(list(column.cat.categories), {}).gather(numbers)
-    cells = column.to_numpy(object)
-    try:
-        return pl.Series(cells.tolist(), dtype=pl.String)
-    except (TypeError, UnicodeError):
-        return text_column(np.where(column.isna(), None, cells).tolist(), faults)  # type: ignore[call-overload]
+        return text_column(field, list(column.cat.categories), {}).gather(numbers)
+    cells = np.asarray(column, object).tolist()
+    if set(map(type, cells)) == {str}:
+        with suppress(UnicodeError):
+            return pl.Series(cells, dtype=pl.String)
+    blanks = zip(cells, column.isna(), strict=True)
+    return text_column(field, [None if blank else cell for cell, blank in blanks], faults)
