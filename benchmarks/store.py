@@ -89,7 +89,7 @@ def measure(location, workload):
 
 
 def redis_bytes(client, tallies):
-    sizes = {key.decode(): client.memory_usage(key, samples=0) for key in client.keys()}
+    sizes = {key.decode(): client.memory_usage(key, samples=0) for key in client.scan_iter()}
     published = sum(size for key, size in sizes.items() if key.endswith(":default"))
     total = sum(sizes.values())
     return {

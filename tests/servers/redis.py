@@ -20,7 +20,7 @@ from tests.servers.support import free_port, program, wait_until
 SLOTS = 16_384
 
 
-class _Running:
+class Running:
     def __enter__(self):
         try:
             self.start()
@@ -33,7 +33,7 @@ class _Running:
         self.kill()
 
 
-class RedisServer(_Running):
+class RedisServer(Running):
     """Settings are those of redis.conf, with underscores. By default it survives `kill`.
 
     With `tls`, a certificate and its key, it speaks only TLS.
@@ -103,7 +103,7 @@ class RedisServer(_Running):
             return self.client.ping()
 
 
-class RedisCluster(_Running):
+class RedisCluster(Running):
     """Three primaries, with `replicas` each."""
 
     def __init__(self, folder, replicas=0, **settings):

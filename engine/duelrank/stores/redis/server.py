@@ -67,6 +67,7 @@ class Server:
             self.address = f"{parts.hostname}:{parts.port or 6379}"
             with self.translated():
                 self._client: Any = _connect(url)
+            self._clustered = isinstance(self._client, RedisCluster)
         except (ValueError, TypeError):
             raise StoreError(_BAD_URL) from None
 
@@ -103,7 +104,7 @@ class Server:
     def setting(self, name: str) -> set[str] | None:
         """Its values on all nodes, or None if one of them hides it."""
         nodes = [(self._client, True)]
-        if isinstance(self._client, RedisCluster):
+        if self._clustered:
             nodes = [
                 (self._client.get_redis_connection(node), node.server_type == "primary")
                 for node in self._client.get_nodes()
@@ -141,7 +142,7 @@ class Server:
             return StoreError(f"{redis} refused the user or password; check the store's URL")
         if isinstance(error, exceptions.OutOfMemoryError):
             return OutOfMemory(f"{redis} is out of memory; raise its maxmemory")
-        if isinstance(error, exceptions.ReadOnlyError) and isinstance(self._client, Redis):
+        if isinstance(error, exceptions.ReadOnlyError) and not self._clustered:
             self._client.connection_pool.disconnect(inuse_connections=False)  # It failed over.
         if isinstance(error, _PASSING) or code in _PASSING_CODES:
             return Unavailable(f"{redis} is unavailable: {text}")
@@ -149,10 +150,10 @@ class Server:
         return StoreError(f"{redis} refused: {text.partition(', with args')[0]}")
 
 
-def _connect(url: str) -> Redis | RedisCluster:
+def _connect(url: str) -> Any:
     # The client's own retries would hide an outage, after which Redis may have gone back in time.
     options: Any = {"protocol": 2, "retry": Retry(NoBackoff(), 0), "max_connections": 10_000}
-    single = Redis.from_url(url, **options)
+    single: Any = Redis.from_url(url, **options)
     try:
         single.ping()
         single.execute_command("CLUSTER", "KEYSLOT", "duelrank")
