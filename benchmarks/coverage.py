@@ -1,5 +1,7 @@
 """How often intervals and rank ranges hold the truth, and how often `settled` is wrong."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
@@ -8,34 +10,22 @@ from benchmarks import workloads as w
 from benchmarks.measure import QUICK, report
 
 WORKLOADS = {  # name: seeds, workload
-    "uniform, 100 items": (40, lambda seed: w.uniform(100, 5_000, seed)),
-    "uniform, 2,000 items": (3, lambda seed: w.uniform(2_000, 40_000, seed)),
-    "skewed, 5,000 items": (4, lambda seed: w.skewed(5_000, 100_000, seed)),
-    "matchmade, spread 0.3": (4, lambda seed: w.matchmade(1_000, 50_000, seed, spread=0.3)),
-    "matchmade, spread 1": (4, lambda seed: w.matchmade(1_000, 50_000, seed)),
-    "matchmade, spread 2": (4, lambda seed: w.matchmade(1_000, 50_000, seed, spread=2)),
-    "ladder, 1,000 items": (60, lambda seed: w.ladder(1_000, 100_000, seed)),
-    "ladder, 10,000 items": (60, w.NAMED["ladder"]),
+    "uniform, 100 items": (60, partial(w.uniform, 100, 5_000)),
+    "uniform, 2,000 items": (4, partial(w.uniform, 2_000, 40_000)),
+    "wide": (2, partial(w.uniform, 10_000, 1_000_000)),
+    "skewed, 5,000 items": (4, partial(w.skewed, 5_000, 100_000)),
+    "matchmade, spread 0.3": (6, partial(w.matchmade, 1_000, 50_000, spread=0.3)),
+    "matchmade, spread 1": (6, partial(w.matchmade, 1_000, 50_000)),
+    "matchmade, spread 2": (6, partial(w.matchmade, 1_000, 50_000, spread=2)),
+    # A ladder's errors are nearly all one stretch or squeeze, so a seed counts for little.
+    "ladder, 1,000 items": (150, partial(w.ladder, 1_000, 100_000)),
+    "ladder": (100, partial(w.ladder, 10_000, 1_000_000)),
 }
 
 
-def with_ties(workload, share, random):
-    """Replay the games so that `share` of them are ties and the expected points stay the same."""
-    flip = random.random(len(workload.winner)) < 0.5
-    a = np.where(flip, workload.loser, workload.winner)
-    b = np.where(flip, workload.winner, workload.loser)
-    p = 1 / (1 + np.exp(workload.truth[b] - workload.truth[a]))
-    closeness = np.minimum(p, 1 - p)
-    # Turning some results into ties, and not redrawing them, keeps matchmaking consistent.
-    tie = random.random(len(a)) < share / closeness.mean() * closeness / 2 / np.where(flip, 1 - p, p)
-    names = w.item_names(len(workload.truth))
-    winner = np.where(tie, "tie", np.where(flip, "b", "a"))
-    return pl.DataFrame({"a": names.gather(a), "b": names.gather(b), "winner": winner})
-
-
-def covered(workload, frame, **options):
+def covered(workload, **options):
     """For each item: whether its interval holds its true score, and its range its true rank."""
-    table = duelrank.rank(frame, **options).table.filter(group=0)
+    table = duelrank.rank(workload.frame(), **options).table.filter(group=0)
     truth = workload.truth[w.numbers(table["item"])]
     rating = 1000 + (truth - truth.mean()) * 400 / np.log(10)
     rank = 1 + np.argsort(np.argsort(-truth))
@@ -46,11 +36,7 @@ def covered(workload, frame, **options):
 
 
 def coverage(make, seeds, ties=0.0, **options):
-    runs = []
-    for seed in range(seeds):
-        workload, random = make(seed), np.random.default_rng([seed, 1])
-        frame = with_ties(workload, ties, random) if ties else workload.frame()
-        runs.append(covered(workload, frame, **options))
+    runs = [covered(make(seed, ties=ties), **options) for seed in range(seeds)]
     return pl.concat(runs).mean().row(0)
 
 

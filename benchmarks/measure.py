@@ -2,9 +2,11 @@
 
 import os
 import time
+from pathlib import Path
 
 # With QUICK set, benchmarks shrink their inputs: that checks the scripts, and measures nothing.
 QUICK = bool(os.environ.get("QUICK"))
+DATA = Path(__file__).parents[2] / "shared" / "data"  # docs/benchmarks.md lists these data sets
 
 
 def timed(work):

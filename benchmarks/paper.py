@@ -51,15 +51,23 @@ def main():
     found = np.array([np.mean([accuracy(gap, random) for _ in range(TRIALS)], 0) for gap in gaps])
     top.plot(gaps, found, "o-", label=list(METHODS))
     top.set(xlabel="separation Δ_K", ylabel="share of trials with the exact top 10")
-    rows = [{"Δ_K": gap, **dict(zip(METHODS, row, strict=True))} for gap, row in zip(gaps, found, strict=True)]
+    rows = [
+        {"Δ_K": gap, **dict(zip(METHODS, row, strict=True))}
+        for gap, row in zip(gaps, found, strict=True)
+    ]
     report(f"Top-K accuracy at n = {N}, p = {P}, L = {L}", rows)
 
-    sweeps = {"L": [(P, games) for games in (5, 10, 20, 40, 80, 160)], "p": [(p, L) for p in (0.06, 0.12, 0.25, 0.5, 1)]}
+    sweeps = {
+        "L": [(P, games) for games in (5, 10, 20, 40, 80, 160)],
+        "p": [(p, L) for p in (0.06, 0.12, 0.25, 0.5, 1)],
+    }
     rows = []
     for axes, (name, points) in zip(errors, sweeps.items(), strict=True):
         p, games = np.array(points).T
         x = games if name == "L" else p
-        error = np.mean([[entrywise_error(*point, random) for point in points] for _ in range(TRIALS // 3)], 0)
+        error = np.mean(
+            [[entrywise_error(*point, random) for point in points] for _ in range(TRIALS // 3)], 0
+        )
         rate = np.sqrt(np.log(N) / (N * p * games))
         axes.loglog(x, error, "o-", label=list(METHODS))
         axes.loglog(x, rate * error[-1, 0] / rate[-1], "k--", label="c·√(log n / npL)")

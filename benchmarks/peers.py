@@ -1,4 +1,4 @@
-"""The alternatives, each from columns of names to a dict of centered scores."""
+"""The alternatives, each from columns of names to scores by name."""
 
 import numpy as np
 import pandas as pd
@@ -29,3 +29,28 @@ def scikit_learn(winners, losers):
     )
     model = LogisticRegression(C=1, fit_intercept=False, solver="newton-cg", tol=1e-10)
     return pd.Series(model.fit(design, sign > 0, sample_weight=weight).coef_[0], names)
+
+
+def evalica(winners, losers):
+    import evalica
+
+    wins = [evalica.Winner.X] * len(winners)
+    return np.log(evalica.bradley_terry(winners, losers, wins).scores)
+
+
+def choix_mle(winners, losers):
+    import choix
+
+    return _choix(choix.ilsr_pairwise, winners, losers)
+
+
+def choix_rank_centrality(winners, losers):
+    import choix
+
+    return _choix(choix.rank_centrality, winners, losers)
+
+
+def _choix(method, winners, losers):
+    winner, loser, names = factorize(winners, losers)
+    pairs = list(zip(winner.tolist(), loser.tolist(), strict=True))
+    return pd.Series(method(len(names), pairs, alpha=1e-4), names)

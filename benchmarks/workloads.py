@@ -11,12 +11,14 @@ class Workload:
     truth: np.ndarray  # item i is named f"item-{i}"
     winner: np.ndarray
     loser: np.ndarray
+    tied: np.ndarray | None = None
 
     def frame(self):
         names = item_names(len(self.truth))
-        return pl.DataFrame(
-            {"winner": names.gather(self.winner), "loser": names.gather(self.loser)}
-        )
+        winner, loser = names.gather(self.winner), names.gather(self.loser)
+        if self.tied is None:
+            return pl.DataFrame({"winner": winner, "loser": loser})
+        return pl.DataFrame({"a": winner, "b": loser, "winner": np.where(self.tied, "tie", "a")})
 
 
 def item_names(count):
@@ -27,10 +29,13 @@ def numbers(names):
     return names.str.strip_prefix("item-").cast(pl.Int64).to_numpy()
 
 
-def play(truth, a, b, random):
+def play(truth, a, b, random, ties=0.0):
+    """A share `ties` of games are tied, in a way that leaves the expected points as they were."""
     a, b = a[a != b], b[a != b]
-    won = random.random(len(a)) < 1 / (1 + np.exp(truth[b] - truth[a]))
-    return Workload(truth, np.where(won, a, b), np.where(won, b, a))
+    p, luck = 1 / (1 + np.exp(truth[b] - truth[a])), random.random(len(a))
+    closeness = np.minimum(p, 1 - p)
+    tied = np.abs(luck - p) < ties / 2 * closeness / closeness.mean() if ties else None
+    return Workload(truth, np.where(luck < p, a, b), np.where(luck < p, b, a), tied)
 
 
 def uniform_pairs(items, events, random):
@@ -46,38 +51,43 @@ def ladder_pairs(truth, events, random, reach=50):
     return order[place], order[other]
 
 
-def uniform(items, events, seed=0, spread=1.0):
+def uniform(items, events, seed=0, spread=1.0, ties=0.0):
     random = np.random.default_rng(seed)
-    return play(random.normal(0, spread, items), *uniform_pairs(items, events, random), random)
+    return play(
+        random.normal(0, spread, items), *uniform_pairs(items, events, random), random, ties
+    )
 
 
-def ladder(items, events, seed=0, reach=50):
+def ladder(items, events, seed=0, reach=50, ties=0.0):
     """Opponents are within `reach` places of true rank."""
     random = np.random.default_rng(seed)
     truth = random.normal(size=items)
-    return play(truth, *ladder_pairs(truth, events, random, reach), random)
+    return play(truth, *ladder_pairs(truth, events, random, reach), random, ties)
 
 
-def skewed(items, events, seed=0):
+def skewed(items, events, seed=0, ties=0.0):
     """Items are drawn by Zipf's law, with exponent 0.9."""
     random = np.random.default_rng(seed)
     weight = np.arange(1, items + 1) ** -0.9
     a, b = random.choice(items, (2, events), p=weight / weight.sum())
-    return play(random.normal(size=items), a, b, random)
+    return play(random.normal(size=items), a, b, random, ties)
 
 
-def matchmade(items, events, seed=0, spread=1.0):
+def matchmade(items, events, seed=0, spread=1.0, ties=0.0):
     """Each round pairs neighbours by a running Elo."""
     random = np.random.default_rng(seed)
     truth, elo, rounds = random.normal(0, spread, items), np.zeros(items), []
     for _ in range(2 * events // items):
         order = np.argsort(elo + random.normal(0, 0.05, items))
-        games = play(truth, order[0:-1:2], order[1::2], random)
-        change = 0.18 / (1 + np.exp(elo[games.winner] - elo[games.loser]))  # K = 32
+        games = play(truth, order[0:-1:2], order[1::2], random, ties)
+        tied = games.tied if ties else np.zeros(len(games.winner), bool)
+        surprise = 1 / (1 + np.exp(elo[games.winner] - elo[games.loser])) - tied / 2
+        change = 0.18 * surprise  # K = 32
         elo[games.winner] += change
         elo[games.loser] -= change
-        rounds.append((games.winner, games.loser))
-    return Workload(truth, *np.concatenate(rounds, axis=1))
+        rounds.append((games.winner, games.loser, tied))
+    winner, loser, tied = np.concatenate(rounds, axis=1)
+    return Workload(truth, winner, loser, tied.astype(bool) if ties else None)
 
 
 def divisions(items, events, seed=0, count=5):

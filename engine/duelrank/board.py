@@ -1,5 +1,6 @@
 """The Python interface: a board in this process, and `rank`, which is a board with one batch."""
 
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -35,7 +36,7 @@ class Board:
         """Add files, a frame or event dicts. If any of it is refused, none of it is added."""
         options = ReadOptions.parse(reading)
         for tallies in list(read(data, options, self._ledger.settings, self._view.options)):
-            self._ledger.add(tallies)
+            self._count(tallies)
 
     def add_items(self, items: Iterable[str | int]) -> None:
         """Name items that have no events yet, so that `suggest` includes them."""
@@ -67,13 +68,17 @@ class Board:
 
     def opponents(self, item: str | int) -> pl.DataFrame:
         """An item's wins, losses and ties against each opponent."""
-        records = reports.opponents(self._view).filter(item=parse_name(item, "item"))
+        records = reports.capture(self._view).opponents().filter(item=parse_name(item, "item"))
         return records.drop("item").sort("opponent")
 
     def voters(self) -> pl.DataFrame:
         """Each voter's votes, agreement with the consensus and bias, most suspicious first."""
         self._current()
-        return reports.voters(self._view)
+        return reports.capture(self._view).voters()
+
+    def _count(self, tallies: Tallies) -> None:
+        stamp = self._ledger.settings.stamp_time
+        self._ledger.add(tallies.stamped(int(time.time())) if stamp else tallies)
 
     def _current(self) -> Ranking:
         return self.refit() if self._ranking is None or self._view.changed else self._ranking
@@ -88,12 +93,12 @@ def rank(data: Any, **options: Any) -> Ranking:
     settings = _take(options, BoardSettings)
     view = ViewOptions.parse(options)
     lengths = [seconds(duration) for duration in (view.half_life, view.window) if duration]
-    by_day = all(length % DAY == 0 for length in lengths) and ":" not in str(view.as_of)
+    by_day = all(length % DAY == 0 for length in lengths) and (view.as_of is None or view.whole_day)
     features = ["features"] * (view.features is None)
     lean = {"keep": [*view.needs, *features], "time_grain": "1d" if by_day else "1s"}
     board = Board(**{**lean, **settings}, **options)
     for tallies in read(data, reading, board._ledger.settings, view):
-        board._ledger.add(tallies)
+        board._count(tallies)
     return board.refit()
 
 

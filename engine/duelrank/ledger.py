@@ -1,5 +1,6 @@
 """A board's tallies in memory: the sum of everything that it was given."""
 
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from typing import Self
 from weakref import WeakSet
@@ -71,7 +72,7 @@ class Ledger:
 
     @property
     def columns(self) -> list[str]:
-        return self._details.columns
+        return self.details.columns
 
     def follow(self) -> Inbox:
         inbox = Inbox()
@@ -94,7 +95,7 @@ class Ledger:
         size = len(self)
         counts = np.maximum(self._counts[:size], 0) if self.unmatched else self._counts[:size]
         tally = np.arange(size, dtype=np.int32)
-        return Entries(tally, self._a[:size], self._b[:size], counts, self._details)
+        return Entries(tally, self._a[:size], self._b[:size], counts, self.details)
 
     def tallies(self) -> Tallies:
         """Everything held, signed, as one batch."""
@@ -108,8 +109,16 @@ class Ledger:
             }
         )
         if self.columns:
-            rows = rows.hstack(self._details[tally].cast({pl.Categorical: pl.String}))
+            rows = rows.hstack(self.details[tally].cast({pl.Categorical: pl.String}))
         return Tallies(self.names.values, rows)
+
+    def frozen(self) -> Self:
+        """A quick copy that another thread may read while this ledger goes on."""
+        frozen = copy(self)
+        frozen.names, frozen._seen = deepcopy(self.names), self._seen.frozen()
+        frozen._index, frozen._counts = copy(self._index), self._counts[: len(self)].copy()
+        frozen.details = self.details.clone()
+        return frozen
 
     def snapshot(self) -> bytes:
         return pack_tallies(
@@ -134,7 +143,7 @@ class Ledger:
         self._index = Index()
         self._a, self._b = np.zeros(0, np.int32), np.zeros(0, np.int32)
         self._counts = np.zeros((0, 4))
-        self._details = pl.DataFrame()
+        self.details = pl.DataFrame()  # each tally's time, voter, tags and features
         self.unmatched = 0.0
         self._reset_inboxes()
 
@@ -157,7 +166,7 @@ class Ledger:
         before = self.horizon
         self.horizon = max(before, newest - seconds(self.settings.detail_for) + 1)
         if self.horizon > before and "time" in self.columns:
-            held = self._details["time"]
+            held = self.details["time"]
             if held.is_between(ROLLED_UP // 2, self.horizon, closed="left").any():
                 rows = self.tallies().rows
                 self._clear()
@@ -178,8 +187,8 @@ class Ledger:
         _gather(a, firsts, self._a[before:])
         _gather(b, firsts, self._b[before:])
         if details.width and len(firsts):
-            crowded = self._details.n_chunks() > 64
-            self._details = pl.concat([self._details, details[firsts]], rechunk=crowded)
+            crowded = self.details.n_chunks() > 64
+            self.details = pl.concat([self.details, details[firsts]], rechunk=crowded)
 
         followers = []
         for inbox in self._inboxes:
@@ -202,10 +211,10 @@ class Ledger:
             if dimension_of(name) and name not in self.columns:
                 self._add_column(rows[name])
         if not self.columns:
-            return self._details
+            return self.details
         columns = []
-        for name, dtype in self._details.schema.items():
-            column = rows[name] if name in rows.columns else self._details[name].clear(len(rows))
+        for name, dtype in self.details.schema.items():
+            column = rows[name] if name in rows.columns else self.details[name].clear(len(rows))
             columns.append(column.cast(dtype))
         details = pl.DataFrame(columns)
         if "time" in self.columns and (details["time"] < self.horizon).any():
@@ -223,7 +232,7 @@ class Ledger:
                 self.overflow.add(column.name)
         elif column.null_count() < len(column):
             blank = column.clear(len(self)).to_frame().cast({pl.String: pl.Categorical})
-            self._details = pl.DataFrame([*self._details, *blank])
+            self.details = pl.DataFrame([*self.details, *blank])
             self._reset_inboxes()
 
 

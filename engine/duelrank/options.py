@@ -125,6 +125,11 @@ class ViewOptions(Declared, frozen=True, kw_only=True):
         return any(option is not None for option in (self.half_life, self.window, self.as_of))
 
     @property
+    def whole_day(self) -> bool:
+        """Whether `as_of` is a date without a time of day."""
+        return isinstance(self.as_of, str) and len(self.as_of.strip()) <= len("2026-01-31")
+
+    @property
     def tags(self) -> tuple[str, ...]:
         """The tags that this view reads."""
         return tuple(dict.fromkeys([*self.where, *([self.split] if self.split else [])]))

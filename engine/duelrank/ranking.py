@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import cached_property
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -137,6 +138,22 @@ class Ranking:
                 "main": inside,
             }
         )
+
+    def plot(self, path: str | Path) -> None:
+        """Draw the top K with its intervals, as SVG or PNG. Needs the extra `plot`."""
+        from duelrank.display import plot
+
+        plot.save(self, Path(path))
+
+    def __repr__(self) -> str:
+        from duelrank.display import notebook
+
+        return notebook.text(self)
+
+    def _repr_html_(self) -> str:
+        from duelrank.display import notebook
+
+        return notebook.html(self)
 
     def __len__(self) -> int:
         return self._standings.count

@@ -1,6 +1,7 @@
 """The latest event ids, so that a repeat counts once."""
 
 from collections import deque
+from copy import copy
 
 import numpy as np
 import polars as pl
@@ -36,6 +37,12 @@ class SeenIds:
             new[unseen[current.add(ids[unseen])[1]]] = True
             start = end
         return new
+
+    def frozen(self) -> "SeenIds":
+        """A copy for `frame`. Keys are only appended, so it can share their memory."""
+        frozen = copy(self)
+        frozen._generations = deque(map(copy, self._generations))
+        return frozen
 
     def frame(self) -> pl.DataFrame:
         """Every remembered id, oldest first."""

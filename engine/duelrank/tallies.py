@@ -72,6 +72,11 @@ class Tallies:
             rows = rows.with_columns(rows["time"] // grain * grain)
         return type(self)(self.items, rows)
 
+    def stamped(self, time: int) -> Self:
+        """Give this time to the rows that have none."""
+        known = pl.col("time") if "time" in self.rows.columns else pl.lit(None, pl.Int64)
+        return type(self)(self.items, self.rows.with_columns(time=known.fill_null(time)))
+
     def merged(self) -> Self:
         """Sum equal rows, to store fewer. Rows with an id stay as they are."""
         if "id" in self.rows.columns:

@@ -8,6 +8,8 @@ from duelrank.certainty.sampling import Sampling
 from duelrank.compiled import Floats, Ints
 from duelrank.fit.banded import WIDEST, Levels
 
+DEEP = 12  # levels; a graph with more is long and thin
+
 
 class Errors:
     def __init__(
@@ -15,8 +17,9 @@ class Errors:
     ) -> None:
         self._sampling, self._anchor = sampling, anchor
         system, groups = sampling.response, sampling.groups
-        narrow = soft or groups.active.sum() <= WIDEST
-        levels = Levels.of(system, groups) if narrow else None
+        levels = Levels.of(system, groups) if known is None else None
+        if levels and not soft and len(levels.order) > WIDEST and len(levels.bounds) < DEEP:
+            levels = None  # Probes are as good here, and the next refit can reuse them.
         self.inverse = Direct(sampling, levels) if levels else Probed(sampling, soft, known, drift)
 
         # Uncertain effects add a term of low rank: covariance = inverse + loading · loadingᵀ.

@@ -35,8 +35,10 @@ class Probed:
 
     def __init__(self, sampling: Sampling, soft: bool, known: Known | None, drift: float) -> None:
         """`drift` is the share by which the graph's weights have changed since `known`."""
-        self._sampling, self._accuracy = sampling, 1e-4 if soft else 2e-2
-        system = sampling.response
+        self._sampling, system = sampling, sampling.response
+        # A loosely attached cluster has a large variance, and shows this faintly in a residual.
+        condition = system.diagonal.sum() / (system.ridge.sum() + 1e-4 * system.diagonal.sum())
+        self._accuracy = 0.3 / np.sqrt(len(system.ridge) * condition)
         self._lever = (1 - 1 / sampling.groups.own_size) / system.diagonal
         self._own = self._lever**2 * (sampling.noise or system).diagonal + 1e-300
         n = len(self._own)

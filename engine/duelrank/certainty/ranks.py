@@ -1,6 +1,7 @@
 """What errors in scores mean for ranks: the top K's probability, `p_top` and rank ranges."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property
 from statistics import NormalDist
 
@@ -133,13 +134,15 @@ def _exceed(scores: Floats, errors: Floats, bars: Floats) -> Floats:
 def _draw(scores: Floats, errors: Floats, covariance: Floats | None) -> Draws:
     """(items, DRAWS)."""
     noise = _normals(len(scores) * DRAWS).reshape(-1, DRAWS)
-    if covariance is None:
-        draws = errors.astype(np.float32)[:, None] * noise
-    else:
+    draws = None
+    if covariance is not None:
         # A shift of the whole group changes no rank, and makes the matrix definite.
         definite = (covariance + covariance.T) / 2 + np.median(errors) ** 2 / len(errors)
         definite += np.diag(1e-6 * definite.diagonal() + 1e-30)
-        draws = np.linalg.cholesky(definite).astype(np.float32) @ noise
+        with suppress(np.linalg.LinAlgError):  # Weights many orders apart defeat the rounding.
+            draws = np.linalg.cholesky(definite).astype(np.float32) @ noise
+    if draws is None:
+        draws = errors.astype(np.float32)[:, None] * noise
     draws += scores.astype(np.float32)[:, None]
     return draws
 

@@ -9,7 +9,6 @@ from duelrank.compiled import Floats
 from duelrank.fit.balance import ALL, Balance
 from duelrank.fit.graph import Groups
 from duelrank.fit.laplacian import Laplacian
-from duelrank.fit.links import Link, Logit
 from duelrank.fit.models import Chain, margins
 
 
@@ -34,15 +33,12 @@ class Sampling:
         noise = None
         if isinstance(model, Chain):
             response, noise, information = _chain_systems(balance, model)
-            link: Link = Logit()
         else:
-            response, link = balance.system(), model.link
+            response = balance.system()
             stiffness = response.at_a.copy()
             response = replace(response, at_a=stiffness, at_b=stiffness)
             information = float(balance.data_stiffness().sum() / 2)
-        # A tie is half a win for certain, so ties make results less noisy than wins and losses.
-        even = link.terms(np.zeros(1), np.ones(1), np.zeros(1))[1][0]
-        dispersion = max(1 - max(graph.tied, 0) * even / (information + 4 * even), 0.1)
+        dispersion = balance.dispersion(information)
         return cls(response, noise, dispersion, graph.groups, graph.x, balance.effect_ridge.copy())
 
 
@@ -50,12 +46,13 @@ def _chain_systems(balance: Balance, chain: Chain) -> tuple[Laplacian, Laplacian
     """An edge's net flow is its likelihood's slope times (π_a + π_b), and so is noisier."""
     graph, scores = balance.graph, balance.scores
     won, lost = balance.results(ALL)
-    information = Logit().terms(margins(scores, scores[:0], graph.a, graph.b), won, lost)[1]
+    information = chain.link.terms(margins(scores, scores[:0], graph.a, graph.b), won, lost)[1]
     stationary = np.exp(scores)
     lever = (stationary[graph.a] + stationary[graph.b]) * chain.rate(won + lost)
     virtual = 4 * balance.prior * stationary
+    virtual_noise = virtual * chain.rate(np.mean(won + lost, keepdims=True))  # as on a typical edge
     return (
         Laplacian.symmetric(graph.a, graph.b, lever * information, virtual / (1 + stationary)),
-        Laplacian.symmetric(graph.a, graph.b, lever * (lever * information), virtual),
+        Laplacian.symmetric(graph.a, graph.b, lever * (lever * information), virtual_noise),
         float(information.sum()),
     )

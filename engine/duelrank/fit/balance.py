@@ -99,6 +99,14 @@ class Balance:
         """Each item's stiffness without the prior's."""
         return np.maximum(self._totals[: self.graph.n, 1], 0)
 
+    def dispersion(self, information: float) -> float:
+        """The variance of results over the model's, given the edges' total information.
+
+        A tie is half a win for certain, so ties make results less noisy than wins and losses.
+        """
+        even = self.model.link.terms(np.zeros(1), np.ones(1), np.zeros(1))[1][0]
+        return float(max(1 - max(self.graph.tied, 0) * even / (information + 4 * even), 0.1))
+
     def system(self) -> Laplacian:
         """How the forces on items respond to scores. Valid until the next `evaluate`."""
         graph = self.graph

@@ -36,7 +36,7 @@ class Estimate:
         self.steps = 0
         self.features = np.zeros(graph.x.shape[1], np.bool_)  # which are identified
         self._prior = prior
-        self._warm = False
+        self._warm = self._failed = False
         self._since_review = self._since_global = np.inf  # the weight added, as a share
         self._shape = graph.shape_changes
 
@@ -57,7 +57,7 @@ class Estimate:
     def refit(self, edges: Ints | None, change: float) -> None:
         """Follow a change of weight on these edges, or on all; with no change, become exact.
 
-        Raises Unbeaten.
+        Raises Unbeaten and TooFarApart.
         """
         balance, graph = self.balance, self.balance.graph
         balance.grow()
@@ -67,13 +67,13 @@ class Estimate:
         self._since_review += change / graph.weight
         self._since_global += change / graph.weight
         reshaped, self._shape = graph.shape_changes != self._shape, graph.shape_changes
+        due = self._since_review > REVIEW_AFTER or self._failed
+        self._failed = True  # until the end, so that whatever raises, the next refit is a review
         if self._prior == 0:
-            review_at, self._since_review = self._since_review, np.inf  # in case this raises
             require_finite_scores(graph)
-            self._since_review = review_at
 
         before = self.newton.steps
-        self.exact = not change or graph.m <= SMALL or self._since_review > REVIEW_AFTER
+        self.exact = due or not change or graph.m <= SMALL
         if self.exact:
             self.converged = self._review()
             self._since_review = self._since_global = 0
@@ -84,7 +84,7 @@ class Estimate:
             if edges is None or reshaped or not self._push(edges):
                 self.converged = self.newton.solve(2 * LAG, relative=True)
                 self._since_global = 0
-        self.steps = self.newton.steps - (0 if self.exact else before)
+        self.steps, self._failed = self.newton.steps - (0 if self.exact else before), False
 
     def _push(self, edges: Ints) -> bool:
         local = self.converged and not self.soft and self._since_global < GLOBAL_AFTER

@@ -39,8 +39,8 @@ class LinearSolver:
             items = (self._banded.solve if self._banded else system.jacobi)(vector[:n])
             return np.concatenate([items, vector[n:] / corner]) if len(corner) else items
 
-        if groups is not self._groups:
-            self._groups, self._banded = groups, None
+        if self._banded and groups is not self._groups:
+            self._factor(system, groups)
         may_factor = len(system.a) > 2 * self._too_wide_at
         # A firm ridge bounds the condition number, so iteration is then sure to finish soon.
         firm = system.ridge.sum() > 2e-3 * system.diagonal.sum()
@@ -51,9 +51,12 @@ class LinearSolver:
         if steps < most or not may_factor:
             return solution
 
-        self._banded = None
+        self._factor(system, groups)
+        return krylov(multiply, precondition, target, tolerance, MOST_STEPS)[0]
+
+    def _factor(self, system: Laplacian, groups: Groups) -> None:
+        self._banded, self._groups = None, groups
         if levels := Levels.of(system, groups):
             self._banded = Banded(system, groups, levels)
         else:
             self._too_wide_at = len(system.a)
-        return krylov(multiply, precondition, target, tolerance, MOST_STEPS)[0]

@@ -14,7 +14,7 @@ from typing import ClassVar
 import numpy as np
 
 from duelrank.compiled import Floats, Ints, kernel
-from duelrank.fit.links import Link
+from duelrank.fit.links import Link, Logit
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Chain:
     """
 
     fractions: bool  # Rank Centrality: an edge's rates are win fractions, not counts.
+    link: ClassVar[Link] = Logit()
     symmetric: ClassVar[bool] = False
 
     def edges(

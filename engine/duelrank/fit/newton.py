@@ -12,7 +12,11 @@ from duelrank.fit.models import margins
 
 MOST_STEPS = 200
 STRIDE = 4.0  # the most that one step may change the margin of any edge
-RANGE = 300.0  # Spectral scores stay within this, so that products of exp(θ) stay finite.
+RANGE = 25.0  # between spectral scores; past it, rounding hides the flows of the weakest items
+
+
+class TooFarApart(Exception):
+    """The scores are beyond what a stationary vector of floats can resolve."""
 
 
 class Newton:
@@ -44,8 +48,9 @@ class Newton:
                 return True
             # Far away, a rough step is as good as any; near, precision saves whole steps.
             accuracy = np.clip(max(local / 4, tolerance / (4 * error + 1e-300)), 1e-4, 0.1)
-            step = self.direction(force, accuracy if self.steps else min(accuracy, 0.03))
-            if np.abs(step * unit).max(initial=0) < tolerance / 2:
+            # On a soft graph, a rough solve would miss the slow modes altogether.
+            step = self.direction(force, min(accuracy, 1 / self.softness if self.steps else 0.03))
+            if local < 10 * tolerance and np.abs(step * unit).max(initial=0) < tolerance / 2:
                 return True
             self._advance(step, force)
         return False
@@ -87,7 +92,10 @@ class Newton:
         balance, graph, n = self.balance, self.balance.graph, self.balance.graph.n
         self.steps += 1
         if not balance.model.symmetric:
-            np.clip(balance.scores + step, -RANGE, RANGE, out=balance.scores)
+            if np.ptp((balance.scores + step)[graph.groups.active]) > RANGE:
+                balance.scores[:] = 0  # A later refit starts afresh.
+                raise TooFarApart
+            balance.scores += step
             balance.evaluate()
             return
         if len(balance.effects) or np.abs(step).max() > STRIDE / 2:

@@ -43,7 +43,8 @@ def fit_with_auto_prior(newton: Newton, tolerance: float) -> bool:
     evidence, weak = balance.prior, 1 / items
     if evidence > weak and 2 * graph.weight >= FEWEST_GAMES * items:
         balance.prior = weak
-        step = newton.direction(newton.forces()[0], 0.01)[: graph.n]
+        # A ladder's slope shows in the forces only as a share of about 1 / items.
+        step = newton.direction(newton.forces()[0], min(0.3 / items, 0.01))[: graph.n]
         if _ridge_hides_order(balance, step):
             balance.draws = True
             balance.scores += step
@@ -57,6 +58,7 @@ def _evidence_prior(balance: Balance) -> float:
     """Solve MacKay's λ = (n - λ·tr H⁻¹) / ‖θ‖², item by item so that no refit is needed."""
     system, prior = balance.system(), balance.prior
     precision = balance.data_stiffness()
+    dispersion = balance.dispersion(precision.sum() / 2)
     # θ(λ)² = pull / (precision + λ)²
     pull = (balance.on_items()[0] + system.diagonal * balance.scores) ** 2
     # Uncertain opponents make results worth less, and a group's mean is not estimated at all.
@@ -68,9 +70,11 @@ def _evidence_prior(balance: Balance) -> float:
         share = free / (free + prior)
         # The posterior leans outwards from its mode, because curvature falls away from the field.
         square = pull * inverse**2 * (1 + precision * inverse**2 / (2 + 1 / prior))
-        count, norm = share.sum() + BELIEF, square.sum() + BELIEF
+        count, norm = dispersion * (share.sum() + BELIEF), square.sum() + BELIEF
         # Newton's method on log λ, held back where the evidence is flat.
-        slope = 1 + dot(share, 1 - share) / count - 2 * prior * dot(square, inverse) / norm
+        slope = (
+            1 + dispersion * dot(share, 1 - share) / count - 2 * prior * dot(square, inverse) / norm
+        )
         change = min(max(math.log(count / norm / prior) / max(slope, 0.1), -1), 1)
         prior *= math.exp(change)
         if abs(change) < 0.02:
@@ -92,7 +96,9 @@ def _ridge_hides_order(balance: Balance, step: Floats) -> bool:
     Noise moves opponents apart, and strains their edges. It also moves the little-known most.
     """
     system, weight = balance.system(), balance.data_stiffness() ** 2 + 1e-300
-    if np.abs(step).max() < 1e-6 or dot(step, system(step)) >= STRAIN * dot(step, system.diagonal * step):
+    if np.abs(step).max() < 1e-6 or dot(step, system(step)) >= STRAIN * dot(
+        step, system.diagonal * step
+    ):
         return False
     before, after = (
         scores - np.average(scores, weights=weight)

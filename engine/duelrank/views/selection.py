@@ -31,8 +31,7 @@ class Selection:
             self.features = []
         self._grain = seconds(ledger.settings.time_grain)
         if options.as_of is not None:
-            whole_day = isinstance(options.as_of, str) and len(options.as_of.strip()) <= 10
-            moment = parse_time(options.as_of) + whole_day * (DAY - 1)
+            moment = parse_time(options.as_of) + options.whole_day * (DAY - 1)
             self.now = moment // self._grain * self._grain
         # Without these, an edge is a tally, and the graph needs no index of its own.
         self.plain = not (ledger.columns or options.aliases or options.needs)

@@ -17,6 +17,7 @@ from duelrank.fit.estimate import Estimate
 from duelrank.fit.identify import Unbeaten
 from duelrank.fit.links import link_for
 from duelrank.fit.models import Chain, Likelihood, Model
+from duelrank.fit.newton import RANGE, TooFarApart
 from duelrank.ledger import Ledger
 from duelrank.options import ViewOptions
 from duelrank.ranking import Ranking
@@ -39,7 +40,7 @@ class View:
         self._known: Known | None = None
         self._known_shape = 0
         self._parts: dict[str, View] = {}
-        self._values_read_at = -1
+        self._values_read: dict[int, int] = {}
         self._more_values = False
 
     @property
@@ -70,19 +71,23 @@ class View:
     def parts(self) -> dict[str, "View"]:
         """A view for each value of the tag `split`, in order of first appearance."""
         tag, ledger = self.options.split, self.ledger
-        if tag and TAG + tag in ledger.columns and self._values_read_at != len(ledger):
-            self._values_read_at = len(ledger)
-            values = ledger.entries().details[TAG + tag].drop_nulls().unique(maintain_order=True)
+        if tag and TAG + tag in ledger.columns:
+            start = self._values_read.get(ledger.horizon, 0)  # A roll-up renumbers the tallies.
+            self._values_read = {ledger.horizon: len(ledger)}
+            values = ledger.details[TAG + tag][start:].drop_nulls().unique(maintain_order=True)
             if (wanted := self.options.where.get(tag)) is not None:
                 values = values.filter(
                     values.is_in([wanted] if isinstance(wanted, str) else wanted)
                 )
-            self._more_values = len(values) > limits.PARTS
-            for value in values[: limits.PARTS]:
-                if value not in self._parts:
-                    where = {**self.options.where, tag: value}
-                    options = msgspec.structs.replace(self.options, split=None, where=where)
-                    self._parts[value] = View(ledger, options)
+            for value in values:
+                if value in self._parts:
+                    continue
+                if len(self._parts) == limits.PARTS:
+                    self._more_values = True
+                    break
+                where = {**self.options.where, tag: value}
+                options = msgspec.structs.replace(self.options, split=None, where=where)
+                self._parts[value] = View(ledger, options)
         return self._parts
 
     def _fit(self, edges: Ints | None, change: float) -> Estimate:
@@ -103,6 +108,11 @@ class View:
             estimate.refit(edges, change)
         except Unbeaten as error:
             raise FitError(self._unbeaten(self.ledger.names.values.gather(error.items))) from None
+        except TooFarApart:
+            raise FitError(
+                f"some scores are over {RANGE:g} apart, which method {self.options.method} cannot "
+                "resolve; use method mle, or a stronger prior"
+            ) from None
         return estimate
 
     def _model(self) -> Model:
