@@ -119,16 +119,16 @@ class SettingsFile:
 
     def supply(self, store: Store) -> None:
         """Create the boards and views that the store lacks, and log where it differs."""
-        existing = store.boards() if self.boards else []
         for board, (settings, views) in self.boards.items():
             stored = store.create(board, settings)
             _log_difference(stored.settings, settings, board=board)
             for view, options in views.items():
-                if board in existing and view in stored.views:
-                    _log_difference(stored.views[view], options, board=board, view=view)
-                else:
-                    stored.settings.admit(options)
+                held = stored.views.get(view)
+                # A board is born with a blank default view, which must not undo a file's `hidden`.
+                if held is None or (view == "default" and held == ViewOptions()):
                     store.put_view(board, view, options)
+                else:
+                    _log_difference(held, options, board=board, view=view)
 
 
 def _read_board(name: str, table: dict[str, Any]) -> tuple[BoardSettings, dict[str, ViewOptions]]:

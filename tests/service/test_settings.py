@@ -4,7 +4,7 @@ import logging
 import pytest
 
 from duelrank.errors import OptionError
-from duelrank.options import ViewOptions
+from duelrank.options import BoardSettings, ViewOptions
 from duelrank_service import roles
 from duelrank_service.logs import JsonFormatter
 from duelrank_service.settings import ApiSettings, ProcessSettings, SettingsFile
@@ -49,6 +49,7 @@ def test_what_is_given_comes_before_the_file(read):
 
 def test_the_file_supplies_only_what_the_store_lacks(read, store, caplog):
     file = read(TEXT)
+    store.create("arena", BoardSettings(time_grain="1h"))  # as by `duelrank load`
     for _ in range(2):
         file.supply(store)
     config = store.config("arena")

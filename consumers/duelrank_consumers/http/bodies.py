@@ -62,9 +62,8 @@ def read_bodies(bodies: Sequence[Body], settings: BoardSettings, arrival: float)
         tallies, counts = shortcut
         receipts = [Receipt(count, []) for count in counts]
         if stamp is not None:
-            tallies = Tallies(
-                tallies.items, tallies.rows.with_columns(time=pl.lit(stamp, pl.Int64))
-            )
+            rows = tallies.rows.with_columns(time=pl.lit(stamp, pl.Int64))
+            tallies = Tallies(tallies.items, rows)
     else:
         batch = Batch(arrival)
         batch.stamp = stamp

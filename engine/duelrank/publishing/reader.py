@@ -21,7 +21,7 @@ STAMP = ("board", "view", "version", "published_at")
 
 
 class Reader:
-    """Make one for each request: it holds the board's options and head as they were then.
+    """Make one for each request: it holds the view's head as it was then.
 
     What is published may be older than the options, so hidden items are left out here again.
     An operator is denied what this view hides, and anyone else what any view of the board hides.
@@ -29,11 +29,9 @@ class Reader:
     """
 
     def __init__(self, store: Store, board: str, view: str, *, operator: bool) -> None:
-        self._store, self._board, self._view = store, board, view
-        config = store.config(board)
-        self.options = options_of(config, view)
+        self._store, self._board, self._view, self._operator = store, board, view, operator
         [blob] = store.blobs(board, view, [HEAD])
-        self.hidden = sorted(self.options.hidden if operator else _hidden_anywhere(config))
+        self._read_options()
         _, is_part, value = view.partition(":")
         if is_part and (blob is None or value in self.hidden):
             raise _no_view(view)
@@ -76,6 +74,8 @@ class Reader:
 
         def read(edition: Edition) -> Document:
             position = edition.of("names", [name])["position"].to_list()
+            if name in self.hidden:
+                raise unknown
             if not position:
                 raise Missing if name in self._latest.rows()["item"] else unknown
             opponents = self._shown(edition.of("opponents", [name]), "opponent").drop("item")
@@ -121,7 +121,14 @@ class Reader:
         [blob] = self._store.blobs(self._board, self._view, [CANDIDATES])
         if blob is None and self.version:
             raise Missing
+        self._read_options()
         return pairs.suggest(self._shown(unpack_rows(blob)), count, goal) if blob else []
+
+    def _read_options(self) -> None:
+        """Always after the data: an item may be hidden just before its first event arrives."""
+        config = self._store.config(self._board)
+        self.options = options_of(config, self._view)
+        self.hidden = sorted(self.options.hidden if self._operator else _hidden_anywhere(config))
 
     def _shown(self, rows: pl.DataFrame, column: str = "item") -> pl.DataFrame:
         return rows.filter(~pl.col(column).is_in(self.hidden)) if self.hidden else rows
@@ -143,6 +150,7 @@ class Reader:
                 edition = Edition.open(self._store, self._board, self._view)
                 if edition is None:
                     raise Missing
+                self._read_options()
                 return read(edition)
             except Missing:
                 if time.monotonic() > deadline:
@@ -161,14 +169,13 @@ def options_of(config: BoardConfig, view: str) -> ViewOptions:
 
 def view_names(store: Store, board: str, *, operator: bool) -> list[str]:
     """A board's views, the default first, each followed by its published parts."""
-    config = store.config(board)
+    published, config = store.published(board), store.config(board)
     hidden = set() if operator else _hidden_anywhere(config)
     names = set(config.views)
-    if split := {name for name, options in config.views.items() if options.split}:
-        for part in store.published(board):
-            view, _, value = part.partition(":")
-            if view in split and value not in hidden:
-                names.add(part)
+    for part in published:
+        view, _, value = part.partition(":")
+        if view in config.views and config.views[view].split and value not in hidden:
+            names.add(part)
     return sorted(names, key=lambda name: (name.split(":")[0] != "default", name.split(":")))
 
 

@@ -1,9 +1,10 @@
 """Routes that feed a board, and list what it turned down."""
 
 import asyncio
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
+from msgspec import Meta
 from starlette.concurrency import run_in_threadpool
 
 from duelrank.errors import InputError
@@ -25,7 +26,8 @@ from duelrank_service.api.openapi import route
 
 router = APIRouter(prefix="/v1/boards/{board}", tags=["events"])
 
-_EVENTS = shapes.Event, list[shapes.Event]
+_ONE = Annotated[shapes.Event, Meta(examples=[{"a": "oak", "b": "elm", "winner": "a"}])]
+_EVENTS = _ONE, list[shapes.Event]
 
 
 @router.post("/events", **route(may_vote, shapes.Answer, _EVENTS, refusal=shapes.Refusal))
