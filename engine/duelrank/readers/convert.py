@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from duelrank import limits, values
+from duelrank import values
 from duelrank.errors import InputError
 from duelrank.readers.account import BLANK, ITSELF, UNPLAYED, Account, Sieve
 from duelrank.readers.dates import Dates
@@ -16,11 +16,10 @@ from duelrank.readers.names import Numbered, as_text, number
 from duelrank.readers.numbers import Numbers, flags
 from duelrank.readers.request import Request
 from duelrank.readers.tables import Rows, Table
+from duelrank.readers.weights import by_outcome, weigh
 from duelrank.readers.winners import Winners
 from duelrank.tallies import FEATURE, TAG, Tallies, dimension_of
 from duelrank.values import Outcome
-
-_COUNTS = dict(zip(("a_wins", "b_wins", "ties", "both_bad"), Outcome, strict=True))
 
 
 class Converter:
@@ -35,6 +34,9 @@ class Converter:
     def convert(self, table: Table) -> Iterator[Tallies]:
         layout = self.request.layout(table.header)
         self.account.layout = str(layout)
+        for name in self.request.view.features or ():
+            if FEATURE + name not in layout.fields and name != "advantage":
+                self.account.remarks[FEATURE + name] = f"no column holds the feature {name!r}"
         wanted = dict(layout.fields)
         if table.delimited and layout.sides[0] == "winner":
             wanted["surplus"] = len(table.header)  # No result column would expose a shifted row.
@@ -48,23 +50,20 @@ class Converter:
         a, b = (column.view(np.uint32) for column in items.columns)
         columns = {"a": a, "b": b, "outcome": self._outcomes(frame, layout, items, sieve)}
         sieve.skip(a == b if items.blank is None else (a == b) & (a != items.blank), ITSELF)
-        details = self._weights(frame, sieve)
+        details = weigh(frame, self._numbers, sieve)
         if layout.advantage:
             neutral = flags(frame["neutral"], sieve) if "neutral" in frame else np.zeros(len(a))
             details[ADVANTAGE] = 1.0 - pl.Series(neutral).cast(pl.Float64)
         for field in filter(dimension_of, frame.columns):
             details |= self._dimension(rows, field, layout, sieve)
-        counts = {name: self._count(frame[name], sieve) for name in _COUNTS if name in frame}
-        if counts:
-            sieve.skip(pl.DataFrame(counts).sum_horizontal().to_numpy() == 0, UNPLAYED)
-        names, result = items.names, pl.DataFrame({**columns, **details, **counts})
+        names, result = items.names, pl.DataFrame({**columns, **details})
         if (keep := sieve.settle(self.account)) is not None:
             names, result = _without_unused(names, result.filter(keep))
         if "id" in result and (ids := result["id"].drop_nulls()).n_unique() < len(ids):
             self.account.remarks["id"] = (
                 "rows that repeat an event_id count once; --column event_id= counts them all"
             )
-        return Tallies(names, _by_outcome(result) if counts else result)
+        return Tallies(names, by_outcome(result))
 
     def _items(self, frame: pl.DataFrame, layout: Layout, sieve: Sieve) -> Numbered:
         items = self.request.spellings.unify(number(pl.DataFrame([frame["a"], frame["b"]])))
@@ -102,6 +101,11 @@ class Converter:
         if "winner" in frame:
             self._winners = self._winners or Winners(layout, self.request.options.case == "merge")
             return self._winners.read(frame["winner"], items, sieve)
+        if "draw" in frame:
+            own = Sieve(Rows(frame, str))
+            drawn = flags(frame["draw"], own).to_numpy()
+            if not own.refused_values.any():  # Otherwise it is a tournament's draw, not a flag.
+                return np.where(drawn, Outcome.TIE, Outcome.A).astype(np.uint8)
         if "a_score" not in frame:
             return np.zeros(len(frame), np.uint8)
         first, second = (
@@ -116,40 +120,6 @@ class Converter:
         sieve.skip(missing[0] & missing[1] & ~sieve.refused_values, UNPLAYED)
         sieve.refuse(missing[0] | missing[1], lambda _: "one of the two scores is missing")
         return np.where(first == second, Outcome.TIE, first < second).astype(np.uint8)
-
-    def _weights(self, frame: pl.DataFrame, sieve: Sieve) -> dict[str, pl.Series]:
-        """The signed weights and the ids, where the table has any."""
-        columns: dict[str, pl.Series] = {}
-        factors, retract = [], None
-        if "weight" in frame:
-            given = self._numbers.read(frame["weight"], sieve, values.parse_weight, optional=False)
-            factors.append(given.fill_null(1.0))
-        if "count" in frame:
-            factors.append(self._count(frame["count"], sieve))
-            sieve.skip(factors[-1].to_numpy() == 0, UNPLAYED)
-        if "retract" in frame:
-            retract = flags(frame["retract"], sieve)
-            factors.append(1.0 - 2.0 * retract.cast(pl.Float64))
-        for factor in factors:
-            columns["weight"] = columns["weight"] * factor if columns else factor
-        if "event_id" in frame:
-
-            def hashes(retracted: bool) -> pl.Series:
-                return sieve.apply(
-                    lambda cell: values.hash_id(values.parse_name(cell, "event_id"), retracted),
-                    as_text(frame["event_id"]),
-                    pl.UInt64,
-                )
-
-            columns["id"] = hashes(False)
-            if retract is not None and retract.any():
-                columns["id"] = hashes(True).zip_with(retract, columns["id"])
-        return columns
-
-    def _count(self, column: pl.Series, sieve: Sieve) -> pl.Series:
-        rule = partial(values.parse_number, field=column.name, low=0, high=limits.MAX_WEIGHT)
-        counts = self._numbers.read(column, sieve, rule, whole=True)
-        return counts.fill_null(pl.Series(np.where(sieve.refused_values, np.nan, 0.0)))
 
     def _dimension(
         self, rows: Rows, field: str, layout: Layout, sieve: Sieve
@@ -167,7 +137,7 @@ class Converter:
             else:
                 result[field] = _labels(column, own)
             problem = None if used else own.first_refusal()
-        except InputError as error:
+        except (InputError, pl.exceptions.PolarsError) as error:
             if used:
                 raise
             problem = str(error)
@@ -193,18 +163,3 @@ def _without_unused(names: pl.Series, rows: pl.DataFrame) -> tuple[pl.Series, pl
     used[rows["a"].to_numpy()] = used[rows["b"].to_numpy()] = True
     moved = pl.Series((used.cumsum() - 1).astype(np.uint32))
     return names.filter(used), rows.with_columns(a=moved[rows["a"]], b=moved[rows["b"]])
-
-
-def _by_outcome(rows: pl.DataFrame) -> pl.DataFrame:
-    """Make a row for each count above zero. They stay in the table's order, which `load` needs."""
-    names = [name for name in _COUNTS if name in rows]
-    counts = rows[names].to_numpy()
-    row, kind = np.nonzero(counts)
-    outcome = pl.Series(np.array([_COUNTS[name] for name in names], np.uint8)[kind])
-    rows = rows.drop(names)[row]
-    weight = pl.Series(counts[row, kind])
-    if "weight" in rows:
-        weight *= rows["weight"]
-    if "id" in rows:  # Otherwise a row's losses would be dropped as a repeat of its wins.
-        rows = rows.with_columns(pl.col("id") ^ outcome.cast(pl.UInt64))
-    return rows.with_columns(outcome=outcome, weight=weight)

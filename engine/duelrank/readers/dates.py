@@ -13,7 +13,9 @@ from duelrank.readers.names import as_text
 from duelrank.readers.numbers import MISSING
 from duelrank.values import EARLIEST, parse_time
 
-_YEAR_LAST = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})\b(.*)"
+_YEAR_LAST = (
+    r"^\s*(?:[A-Za-z]+[.,]? +)?([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})\b(.*)"
+)
 _COMPACT = r"^(1[5-9]|20)\d\d(0[1-9]|1[0-2])[0-3]\d$"
 _SERIAL_1970 = 25_569  # Spreadsheets count days from the end of 1899.
 
@@ -70,15 +72,20 @@ class Dates:
         if found := re.match(_YEAR_LAST, cell):
             day, month = found.group(3, 1) if self._order == "mdy" else found.group(1, 3)
             year = int(found[4])
-            if len(found[4]) == 2:
-                latest = datetime.fromtimestamp(self._now, UTC).year + 1
-                year = latest - (latest - year) % 100
+            year = year if len(found[4]) == 4 else self._recent(year)
             text = f"{year:04}-{month:0>2}-{day:0>2}{found[5]}"
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
             moment = _from_words(text, cell)
+            if f"{moment.year:04}" not in text:
+                moment = moment.replace(year=self._recent(moment.year))
         return self._check(moment.isoformat())
+
+    def _recent(self, year: int) -> int:
+        """The latest year with these last two digits, up to the next one."""
+        latest = datetime.fromtimestamp(self._now, UTC).year + 1
+        return latest - (latest - year) % 100
 
 
 def _from_number(cell: str) -> str | float:
@@ -95,7 +102,8 @@ def _from_words(text: str, cell: str) -> datetime:
     try:
         with warnings.catch_warnings(action="error"):  # An unknown time zone only warns.
             moment = parse(text[:100], default=datetime.min)
-        if moment.year > 1:
+        # dateutil would guess the order of a day and a month that follow other text.
+        if moment.year > 1 and not re.search(r"\s\d\d?[-/.]\d\d?[-/.]\d\d", text):
             return moment
     except (ValueError, ArithmeticError, Warning):
         pass

@@ -25,6 +25,7 @@ _SIDES = {
 _SCORES = ("{}score", "score{}", "{}goals", "goals{}", "{}points", "{}teamscore")
 _GOALS = [("fthg", "ftag"), ("hg", "ag")]
 _WINS = ("{}wins", "wins{}", "win{}")
+_DRAWN = [("draw",), ("tie",), ("isdraw",), ("istie",)]
 _DETAILS = {
     "weight": ("weight",),
     "count": ("count",),
@@ -94,7 +95,7 @@ def _comparison(columns: "_Columns") -> tuple[tuple[str, str], dict[str, int]]:
     pairs = [(sides, pair) for sides, pair in _PAIRS if columns.has(pair)]
     for sides, pair in sorted(pairs, key=lambda each: -columns.mapped(each[1])):
         if sides[0] == "winner":
-            return sides, columns.find(("a", "b"), [pair])
+            return sides, columns.find(("a", "b"), [pair]) | columns.find(("draw",), _DRAWN)
         words = (sides, pair, ("a", "b"))
         scores = [each for word in words for each in _spell(_SCORES, word)] + _GOALS
         results: list[tuple[Sequence[str], Sequence[Sequence[str]]]] = [

@@ -80,6 +80,13 @@ def _doubtful(names: pl.Series) -> list[tuple[int, str]]:
     return list(zip(odd.arg_true().to_list(), names.filter(odd).to_list(), strict=True))
 
 
+def _distinct_in_any_case(names: pl.Series) -> bool:
+    if len(names) <= FEW:
+        return len({name.lower() for name in names.to_list()}) == len(names)
+    folded = names.str.to_lowercase()
+    return folded.equals(names) or folded.n_unique() == len(names)
+
+
 class Spellings:
     """Finds names that differ only by case, across all batches and files of one run."""
 
@@ -93,13 +100,12 @@ class Spellings:
         if self.case == "keep":
             return numbered
         names = numbered.names
-        folded = names.str.to_lowercase()
-        if self._first.is_empty() and (folded.equals(names) or folded.n_unique() == len(names)):
+        if self._first.is_empty() and _distinct_in_any_case(names):
             self._first = names  # Most runs have one batch, and never need the index.
             return numbered
         if len(self._folded) < len(self._first):
             self._folded.add(self._first.str.to_lowercase())
-        numbers = self._folded.add(folded)
+        numbers = self._folded.add(names.str.to_lowercase())
         new = pl.Series(numbers).is_first_distinct() & pl.Series(numbers >= len(self._first))
         self._first = pl.concat([self._first, names.filter(new)], rechunk=False)
         first = self._first.gather(numbers)

@@ -93,6 +93,7 @@ def test_bad_json_names_its_line_and_spares_its_neighbours(results, file):
     with pytest.raises(InputError, match="line 4: not a JSON event"):
         results(path)
     assert results(path, skip_bad=True) == {"oak>elm": 2}
+    assert results(file(good[9:] + good), skip_bad=True) == {"oak>elm": 1}
 
 
 def test_a_workbook_names_its_rows_and_asks_which_sheet(results, file):

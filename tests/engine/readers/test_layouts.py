@@ -32,6 +32,11 @@ def test_names_beat_ids_and_counts_weigh(results, file):
     assert results(path) == {"oak>elm": 3}
 
 
+def test_a_flag_marks_ties_between_a_winner_and_a_loser(results, file):
+    assert results(file("winner,loser,draw\na,b,yes\na,b,no\n")) == {"a=b": 1, "a>b": 1}
+    assert results(file("winner,loser,draw\na,b,1\na,b,128\n")) == {"a>b": 2}
+
+
 def test_home_has_the_advantage_except_on_neutral_ground(rows, file):
     path = file("home,away,result,neutral\noak,elm,H,FALSE\noak,elm,H,True\noak,elm,H,\n")
     assert [row["feature:advantage"] for row in rows(path)] == [1, 0, 1]
@@ -106,6 +111,7 @@ def test_rows_without_a_comparison_are_counted(results, file, caplog):
         ("a,b,a_score,b_score", "oak,elm,1,0", "oak,elm,1,", "one of the two scores"),
         ("a,b,a_score,b_score", "oak,elm,1,0", "oak,elm,x,y", "a_score must be a number"),
         ("a,b,a_wins,b_wins", "oak,elm,1,0", "oak,elm,x,0", "a_wins must be a number"),
+        ("winner,loser,weight,count", "oak,elm,1,1", "oak,elm,1e9,2", "weight times count"),
         ("winner,loser,date", "oak,elm,2024-01-31", "oak,elm,soon", "time 'soon' is not"),
         ("winner,loser,time", "oak,elm,1", "oak,elm,1700000000000", "time .* future"),
     ],
@@ -129,7 +135,7 @@ def test_a_date_matters_only_where_it_is_used(rows, file):
     [
         *("2024-01-31", "20240131", "31/01/2024", "1/31/24", "31.01.2024", "2024/01/31"),
         *("2024.01.31", "31 Jan 2024", '"January 31, 2024"', "45322", "1706659200"),
-        *("2024-01-31 01:00:00+01:00", "1/31/2024 12:00 AM"),
+        *("2024-01-31 01:00:00+01:00", "1/31/2024 12:00 AM", "Wed 31/01/2024", "31-Jan-24"),
     ],
 )
 def test_date_spellings(rows, file, date):

@@ -9,17 +9,17 @@ from duelrank.errors import InputError
 
 _ASIDE = (b"```", b"//", b"#")  # Pasted JSON comes with code fences and comments.
 _START = re.compile(rb"(?:\s|(?:```|//|#).*+)*+(\{\s*[\"}].*|\[\s*[{\]])")
+_LATER_LINE = re.compile(rb'.*+\n\{".*\}\n')  # JSON Lines whose first line is damaged
 _BETWEEN = re.compile(r"(?:[\s,\[\]]|(?:```|//|#).*+)*+")
 
 
 def is_json(start: bytes) -> bool:
-    return bool(_START.match(start))
+    return bool(_START.match(start) or _LATER_LINE.match(start))
 
 
 def records(first: bytes, blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
     opening = _START.match(first)
-    assert opening
-    text, blocks = opening[1].rstrip(), chain([first], blocks)
+    text, blocks = opening[1].rstrip() if opening else b"", chain([first], blocks)
     if text.startswith(b"[") or b"\n" in text or text.endswith((b",", b"[")):
         return _values(b"".join(blocks).decode(errors="surrogateescape"))
     return _lines(blocks)
