@@ -70,7 +70,15 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def pick(table: np.ndarray, positions: Ints) -> np.ndarray:
     """table[positions], without numpy's 64-bit copy of the positions."""
+    if len(positions) <= 50 * FEW:
+        return table.take(positions)
     return pl.Series(table).gather(pl.Series(positions.view(np.uint32))).to_numpy()
+
+
+def overlap(some: pl.Series, others: pl.Series) -> bool:
+    if len(some) + len(others) <= FEW:
+        return not set(some.to_list()).isdisjoint(others.to_list())
+    return some.is_in(others.implode()).any()
 
 
 def _doubtful(names: pl.Series) -> list[tuple[int, str]]:

@@ -10,7 +10,7 @@ from duelrank.compiled import Mask
 from duelrank.errors import InputError, quote
 from duelrank.readers.account import UNPLAYED, Sieve
 from duelrank.readers.layout import Layout
-from duelrank.readers.names import FEW, Numbered, number, pick
+from duelrank.readers.names import FEW, Numbered, number, overlap, pick
 from duelrank.values import LABELS, Outcome, parse_winner
 
 A, B, TIE = Outcome.A, Outcome.B, Outcome.TIE
@@ -54,7 +54,7 @@ class Winners:
                 f"nor one of {', '.join(self._known)}"
             )
 
-        if self._by_name or values.is_in(names.implode()).any():
+        if self._by_name or overlap(values, names):
             positions = pl.Series(np.arange(len(names), dtype=np.int32))
             item = pick(values.replace_strict(names, positions, default=-1).to_numpy(), codes)
             outcome = self._choose(outcome, item == a, item == b, cells, items)
