@@ -1,8 +1,8 @@
 """The deployment files, as far as they can be checked without running a container."""
 
-import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import tomllib
@@ -28,6 +28,22 @@ def succeeds(*command, **options):
     result = run(*command, **options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def kustomize(folder, scratch):
+    """Some builds of kubectl ask the current cluster for its version, so theirs is a dead port."""
+    kubectl = program("kubectl", "install kubectl 1.22 or later")
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        server = f"http://127.0.0.1:{dead.getsockname()[1]}"
+        config = {
+            "current-context": "none",
+            "contexts": [{"name": "none", "context": {"cluster": "none"}}],
+            "clusters": [{"name": "none", "cluster": {"server": server}}],
+        }
+        (scratch / "config").write_text(yaml.safe_dump(config))
+        variables = environment({"KUBECONFIG": str(scratch / "config")})
+        return succeeds(kubectl, "kustomize", folder, env=variables)
 
 
 @pytest.fixture
@@ -69,10 +85,9 @@ def test_the_image_is_built_from_the_sources_alone():
 
 
 def test_the_manifests_are_valid_and_set_what_their_commands_read(tmp_path):
-    kubectl = program("kubectl", "install the package kubernetes-client")
-    rendered = succeeds(kubectl, "kustomize", ROOT / "deploy" / "kubernetes")
+    rendered = kustomize(ROOT / "deploy" / "kubernetes", tmp_path)
     (tmp_path / "all.yaml").write_text(rendered)
-    validator = shutil.which("kubernetes-validate", path=os.fspath(Path(sys.executable).parent))
+    validator = shutil.which("kubernetes-validate", path=Path(sys.executable).parent)
     succeeds(validator, "--strict", tmp_path / "all.yaml")
 
     documents = list(yaml.safe_load_all(rendered))

@@ -36,11 +36,22 @@ export async function request(path, { method = "GET", body, signal } = {}) {
       throw new ApiError(0, "The server cannot be reached.");
     });
     if (response.ok) return response;
+    const { status } = response;
     const { error, rejected } = await response.json().catch(() => ({}));
-    const message = rejected?.[0]?.reason ?? error?.message ?? `The server answered ${response.status}.`;
-    const wantsToken = response.status === 401 || (response.status === 403 && sent);
-    const again = wantsToken && (token() !== sent || (await askForToken(sent && message, method)));
-    if (!again) throw new ApiError(response.status, message);
+    const message = rejected?.[0]?.reason ?? error?.message ?? `The server answered ${status}.`;
+    if (status !== 401 && !(status === 403 && sent)) throw new ApiError(status, message);
+    if (token() !== sent) continue; // Another request has asked meanwhile.
+    const refusal =
+      status === 403
+        ? "This needs the main token, not the one for voting."
+        : "The server does not know that token.";
+    // Requests with a signal are a screen's own, and the others follow a click.
+    if (!(await askForToken(sent && refusal, { insist: !signal }))) {
+      throw new ApiError(
+        status,
+        `This needs a token.${signal ? " Reload the page to enter one." : ""}`,
+      );
+    }
   }
 }
 

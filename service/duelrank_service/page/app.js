@@ -36,7 +36,8 @@ async function show(event) {
       boards = await listBoards(signal);
     } catch (error) {
       const retry = h("a.button", { href: location.href, target: "_self" }, "Try again");
-      if (!signal.aborted) redraw(root, masthead(), h("main", {}, notice("No boards to show", error.message, retry)));
+      if (!signal.aborted)
+        redraw(root, masthead(), h("main", {}, notice("No boards to show", error.message, retry)));
       return;
     }
     if (boards.length === 1 && !place.screen) remember({ board: boards[0].name });
@@ -55,7 +56,9 @@ async function show(event) {
   const tab = TABS.get(place.screen) ?? TABS.get("");
   const screen = place.item ? itemScreen : tab.draw;
   const main = h("main", { tabindex: -1 }, feed ? screen(context) : boardsScreen(boards));
-  document.title = [feed && (place.item ?? tab.title), place.board, "duelrank"].filter(Boolean).join(" · ");
+  document.title = [feed && (place.item ?? tab.title), place.board, "duelrank"]
+    .filter(Boolean)
+    .join(" · ");
   const picker = document.activeElement.matches("select") && document.activeElement.id;
   redraw(root, masthead(feed, signal), feed && boardHeader(context, TABS, tab), main);
   // Someone who steps through a picker with the arrow keys must not lose it.

@@ -11,12 +11,16 @@ const SILENCE = 15_000; // three missed pings
 async function* serverEvents(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  for (let chunk; !(chunk = await reader.read()).done;) {
     const blocks = (rest + chunk.value).split("\n\n");
     rest = blocks.pop();
     for (const block of blocks) {
       const field = (name) =>
-        block.split("\n").find((line) => line.startsWith(`${name}:`))?.slice(name.length + 1).trim();
+        block
+          .split("\n")
+          .find((line) => line.startsWith(`${name}:`))
+          ?.slice(name.length + 1)
+          .trim();
       if (field("data")) yield [field("event"), JSON.parse(field("data"))];
     }
   }
@@ -34,9 +38,10 @@ export class Feed extends EventTarget {
     super();
     Object.assign(this, { board, view });
     // Browsers allow six connections to a host, so tabs in the background give theirs up.
-    const follow = () => this.state !== "paused" && (document.hidden ? this.#stop() : this.resume());
+    const follow = () =>
+      this.state !== "paused" && (document.hidden ? this.#stop() : this.resume());
     document.addEventListener("visibilitychange", follow, { signal: this.#closing.signal });
-    this.resume();
+    follow();
   }
 
   /** Call `draw(feed)` now and after changes. */

@@ -29,7 +29,9 @@ export const results = ({ wins, losses, ties }) =>
 export function moment(time) {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
-  return today ? date.toLocaleTimeString() : date.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return today
+    ? date.toLocaleTimeString()
+    : date.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 }
 
 /** An axis a little wider than the values, with ticks on round numbers. `at` maps it to 0…1. */

@@ -13,7 +13,8 @@ export function sleep(milliseconds, signal) {
 }
 
 /** The wait before another try. It is jittered so that clients do not all come back at once. */
-export const backoff = (failures) => Math.min(5000, 250 * 2 ** failures) * (0.5 + Math.random() / 2);
+export const backoff = (failures) =>
+  Math.min(5000, 250 * 2 ** failures) * (0.5 + Math.random() / 2);
 
 /** Run `work` at once, then at most once in each period, always including the last call. */
 export function throttle(work, milliseconds) {

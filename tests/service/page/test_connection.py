@@ -24,7 +24,7 @@ def test_the_vote_token_is_asked_for_and_cannot_undo(guarded, visit):
     page = visit(f"{guarded.url}/?board=fish&screen=vote", failed_requests=True)
     page.get_by_role("button", name="cod").click()
     give_token(page, "guess")
-    expect(page.get_by_role("dialog")).to_contain_text("needs a valid token")
+    expect(page.get_by_role("dialog")).to_contain_text("does not know that token")
     give_token(page, "vote-secret")
     expect(page.locator(".row .name")).to_have_text(["cod", "eel"])
     page.keyboard.press("u")

@@ -23,7 +23,10 @@ function picker(label, current, choices, choose) {
   const fill = () => {
     const names = [...new Set([...choices(), current])];
     if (names.join("\n") === [...select.options].map(({ value }) => value).join("\n")) return;
-    redraw(select, names.map((name) => h("option", { value: name, selected: name === current }, name)));
+    redraw(
+      select,
+      names.map((name) => h("option", { value: name, selected: name === current }, name)),
+    );
   };
   fill();
   return { element: h("label.picker", {}, h("span", {}, label), select), fill };
@@ -33,7 +36,12 @@ export function boardHeader({ place, feed, signal }, tabs, current) {
   const { board, view, screen, item } = place;
   const views = () => known.find(({ name }) => name === board)?.views ?? [];
   const pickers = [
-    picker("Board", board, () => known.map(({ name }) => name), (name) => link({ board: name, view: "default", screen })),
+    picker(
+      "Board",
+      board,
+      () => known.map(({ name }) => name),
+      (name) => link({ board: name, view: "default", screen }),
+    ),
     picker("View", view, views, (name) => link({ view: name, screen, item })),
   ];
   const refresh = async () => {
@@ -43,12 +51,20 @@ export function boardHeader({ place, feed, signal }, tabs, current) {
   refresh();
 
   const tab = ([name, each]) =>
-    h("a", { href: link({ screen: name }), "aria-current": each === current && "page" }, each.title);
+    h(
+      "a",
+      { href: link({ screen: name }), "aria-current": each === current && "page" },
+      each.title,
+    );
   return h(
     "div.board-header",
     {},
     h("h1", {}, named(board)),
-    h("div.pickers", { onpointerenter: refresh, onfocusin: refresh }, pickers.map(({ element }) => element)),
+    h(
+      "div.pickers",
+      { onpointerenter: refresh, onfocusin: refresh },
+      pickers.map(({ element }) => element),
+    ),
     h("nav.tabs", { "aria-label": "Screens" }, [...tabs].map(tab)),
     warningBanner(feed, signal),
   );

@@ -6,7 +6,10 @@ import * as format from "../format.js";
 export function historyChart(history) {
   if (history.length < 2) return h("p.muted", {}, "A chart appears once the rating has a history.");
   const times = history.map(({ time }) => new Date(time).getTime());
-  const scale = format.axis(history.map(({ rating }) => rating), 6);
+  const scale = format.axis(
+    history.map(({ rating }) => rating),
+    6,
+  );
   const points = history.map((entry, place) => ({
     ...entry,
     x: (times[place] - times[0]) / (times.at(-1) - times[0] || 1),
@@ -35,8 +38,15 @@ export function historyChart(history) {
     {},
     h(
       "div.canvas",
-      { role: "img", "aria-label": label, onpointermove: follow, onpointerleave: () => point(last) },
-      scale.ticks.map((tick) => h("div.level", { vars: { y: scale.at(tick) } }, h("span", {}, format.rating(tick)))),
+      {
+        role: "img",
+        "aria-label": label,
+        onpointermove: follow,
+        onpointerleave: () => point(last),
+      },
+      scale.ticks.map((tick) =>
+        h("div.level", { vars: { y: scale.at(tick) } }, h("span", {}, format.rating(tick))),
+      ),
       svg(
         "svg",
         { viewBox: "0 0 1 1", preserveAspectRatio: "none" },

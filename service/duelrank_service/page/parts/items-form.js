@@ -4,7 +4,8 @@ import { get, request, route } from "../api.js";
 import { h, setText } from "../dom.js";
 import { counted } from "../format.js";
 
-export const addItems = (board, items) => request(route([board, "items"]), { method: "POST", body: { items } });
+export const addItems = (board, items) =>
+  request(route([board, "items"]), { method: "POST", body: { items } });
 
 /** A PUT replaces all of a view's options, so the others are read first. */
 export async function setTop(board, view, top) {
@@ -14,7 +15,14 @@ export async function setTop(board, view, top) {
 
 /** `save({items, top})` may throw, and its message is then shown. `fields` come first. */
 export function itemsForm({ action, fields = [], save }) {
-  const lines = () => [...new Set(list.value.split("\n").map((line) => line.trim()).filter(Boolean))];
+  const lines = () => [
+    ...new Set(
+      list.value
+        .split("\n")
+        .map((line) => line.trim())
+        .filter(Boolean),
+    ),
+  ];
   const tally = h("span.hint");
   const list = h("textarea", {
     rows: 8,

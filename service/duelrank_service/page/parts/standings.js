@@ -31,9 +31,9 @@ function makeRow(item, linked) {
     record,
   );
 
-  function update(row, k, scale) {
+  function update(row, top, scale) {
     const ranked = row.rank != null;
-    element.classList.toggle("top", ranked && row.rank <= k);
+    element.classList.toggle("top", ranked && top);
     element.classList.toggle("provisional", row.provisional);
     element.classList.toggle("unranked", !ranked);
     setText(rank, ranked ? format.count(row.rank) : "–");
@@ -74,8 +74,10 @@ function arrange(body, elements) {
   if (!before.size) return;
   const shifts = elements.map((element) => before.get(element) - element.offsetTop);
   elements.forEach((element, place) => {
+    const shift = shifts[place];
+    const zIndex = shift > 0 ? [1, 1] : [0, 0]; // A row that rises passes over those that fall.
     if (!before.has(element)) animate(element, { opacity: [0, 1] }, GLIDE);
-    else if (shifts[place]) animate(element, { translate: [`0 ${shifts[place]}px`, "0 0"] }, GLIDE);
+    else if (shift) animate(element, { translate: [`0 ${shift}px`, "0 0"], zIndex }, GLIDE);
   });
 }
 
@@ -92,7 +94,11 @@ export function standings({ linked = true } = {}) {
     column("rank", "#"),
     column("item", "Item"),
     column("rating", "Rating"),
-    column("interval", [h("span.unseen", {}, "95% interval"), ticks], "The rating and its 95% interval"),
+    column(
+      "interval",
+      [h("span.unseen", {}, "95% interval"), ticks],
+      "The rating and its 95% interval",
+    ),
     column("range.certainty", "Rank range", "The true rank is in this range with 95% confidence"),
     chance,
     column("record", "Won–lost–tied", "Wins, losses and ties"),
@@ -114,7 +120,10 @@ export function standings({ linked = true } = {}) {
     setText(chance, `In top ${k}`);
     setText(cutLabel, `top ${k}`);
     rows = new Map(items.map(({ item }) => [item, rows.get(item) ?? makeRow(item, linked)]));
-    for (const row of items) rows.get(row.item).update(row, k, scale);
+    // Equal ratings share a rank, but the top still has K places.
+    items.forEach((row, place) =>
+      rows.get(row.item).update(row, row.rank <= k && place < k, scale),
+    );
     const elements = [...rows.values()].map((row) => row.element);
     const inside = elements.filter((row) => row.classList.contains("top")).length;
     if (inside && inside < elements.length) elements.splice(inside, 0, cut);

@@ -4,28 +4,37 @@ import { h } from "../dom.js";
 
 const KEY = "duelrank-token";
 
-let asking = null;
-let declined = false;
-
-export function token() {
+// Browsers may refuse storage to a table that another site embeds.
+function withStorage(use) {
   try {
-    return sessionStorage.getItem(KEY);
+    return use(sessionStorage);
   } catch {
-    return null; // Browsers may refuse storage to a table that another site embeds.
+    return null;
   }
 }
 
+let held = withStorage((storage) => storage.getItem(KEY));
+let asking = null;
+let declined = false;
+
+export const token = () => held;
+
 /** Resolves to whether a token was given. Requests that fail together share one dialog. */
-export async function askForToken(refusal, method) {
-  // Reads repeat by themselves, and must not bring back a dialog that was dismissed.
-  if (declined && method === "GET") return false;
+export async function askForToken(refusal, { insist }) {
+  // Reads that repeat by themselves must not bring back a dialog that was dismissed.
+  if (declined && !insist) return false;
   asking ??= showDialog(refusal).finally(() => (asking = null));
   declined = !(await asking);
   return !declined;
 }
 
 function showDialog(refusal) {
-  const input = h("input", { type: "password", required: true, pattern: "\\s*[ -~]+", autocomplete: "off" });
+  const input = h("input", {
+    type: "password",
+    required: true,
+    pattern: "\\s*[ -~]+",
+    autocomplete: "off",
+  });
   const dialog = h(
     "dialog",
     { "aria-label": "Token" },
@@ -48,7 +57,10 @@ function showDialog(refusal) {
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {
       dialog.remove();
-      if (dialog.returnValue) sessionStorage.setItem(KEY, input.value.trim());
+      if (dialog.returnValue) {
+        held = input.value.trim();
+        withStorage((storage) => storage.setItem(KEY, held));
+      }
       resolve(Boolean(dialog.returnValue));
     });
   });

@@ -16,5 +16,9 @@ export function embedScreen({ feed, signal }) {
     table.update(ranking.items.slice(0, k), k);
     caption.textContent = `${counted(ranking.events, "comparison")} · ${settled ? "settled" : "not settled"}`;
   }, signal);
-  return [warningBanner(feed, signal), table.element, h("footer.table-foot", {}, caption, statusLight(feed, signal))];
+  return [
+    warningBanner(feed, signal),
+    table.element,
+    h("footer.table-foot", {}, caption, statusLight(feed, signal)),
+  ];
 }

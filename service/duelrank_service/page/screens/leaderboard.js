@@ -9,7 +9,11 @@ import { verdict } from "../parts/verdict.js";
 import { throttle } from "../timing.js";
 
 const PAGE = 30;
-const METHODS = { mle: "maximum likelihood", spectral: "spectral", "rank-centrality": "Rank Centrality" };
+const METHODS = {
+  mle: "maximum likelihood",
+  spectral: "spectral",
+  "rank-centrality": "Rank Centrality",
+};
 
 function summary(feed, signal) {
   const settled = verdict();
@@ -44,8 +48,14 @@ function browser({ place, feed, signal }) {
   const table = standings();
   const [position, message] = [h("span.hint"), h("p.nothing")];
   const step = (label, target) =>
-    h("button.small", { onclick: (event) => event.target.ariaDisabled !== "true" && turn(target()) }, label);
-  const previous = step("Previous", () => (offset <= firstPage() ? 0 : Math.max(firstPage(), offset - PAGE)));
+    h(
+      "button.small",
+      { onclick: (event) => event.target.ariaDisabled !== "true" && turn(target()) },
+      label,
+    );
+  const previous = step("Previous", () =>
+    offset <= firstPage() ? 0 : Math.max(firstPage(), offset - PAGE),
+  );
   const next = step("Next", () => offset + shown);
   const search = h("input", {
     type: "search",
@@ -66,7 +76,10 @@ function browser({ place, feed, signal }) {
     shown = items.length;
     table.update(items, top.k);
     setText(message, shown ? "" : "No item matches.");
-    setText(position, shown ? `${count(offset + 1)}–${count(offset + shown)} of ${counted(rows, "item")}` : "");
+    setText(
+      position,
+      shown ? `${count(offset + 1)}–${count(offset + shown)} of ${counted(rows, "item")}` : "",
+    );
     previous.ariaDisabled = String(offset === 0);
     next.ariaDisabled = String(offset + shown >= rows);
   }
@@ -79,7 +92,8 @@ function browser({ place, feed, signal }) {
     reading = new AbortController();
     const until = AbortSignal.any([signal, reading.signal]);
     const fail = (error) => setText(message, error.message);
-    if (text || offset) feed.poll(["ranking"], { search: text, offset, limit: PAGE }, until, draw, fail);
+    if (text || offset)
+      feed.poll(["ranking"], { search: text, offset, limit: PAGE }, until, draw, fail);
     else feed.watch(({ ranking }) => ranking && draw(ranking), until);
   }
 
@@ -107,7 +121,8 @@ function emptyBoard(board) {
     h("a.button.primary", { href: link({ screen: "vote" }) }, "Start voting"),
     h("a.button", { href: link({ screen: "setup" }) }, "Add items"),
   );
-  const text = "Send the first comparison and it appears here at once, or vote on a list of things.";
+  const text =
+    "Send the first comparison and it appears here at once, or vote on a list of things.";
   return notice("Nothing to rank yet", text, firstEvent(board), actions);
 }
 

@@ -32,8 +32,17 @@ function describe(cell) {
 
 export function matchupsScreen({ feed, signal }) {
   const readout = h("p.readout", {}, HINT);
-  const table = h("table.heat", { role: "grid", "aria-label": "Win probabilities", onkeydown: move });
-  const key = h("p.key.hint", {}, h("span", {}, "loses", h("i.ramp"), "wins"), h("span", {}, h("i.unmet"), "not met"));
+  const table = h("table.heat", {
+    role: "grid",
+    "aria-label": "Win probabilities",
+    onkeydown: move,
+  });
+  const key = h(
+    "p.key.hint",
+    {},
+    h("span", {}, "loses", h("i.ramp"), "wins"),
+    h("span", {}, h("i.unmet"), "not met"),
+  );
   const card = h(
     "section.card.stack",
     {},
@@ -61,7 +70,8 @@ export function matchupsScreen({ feed, signal }) {
 
   // Cells are kept between answers, so that colours fade and the focus stays.
   function layOut(items) {
-    const box = (i, j) => h("td", { tabindex: -1, onfocus: () => choose(i, j), onpointerenter: () => choose(i, j) });
+    const box = (i, j) =>
+      h("td", { tabindex: -1, onfocus: () => choose(i, j), onpointerenter: () => choose(i, j) });
     boxes = items.map((_, i) => items.map((_, j) => box(i, j)));
     rowNames = items.map(() => h("th", { scope: "row" }));
     columnNames = items.map(() => h("th", { scope: "col" }));
@@ -80,7 +90,9 @@ export function matchupsScreen({ feed, signal }) {
       redraw(columnNames[i], h("span", { title: item }, named(item)));
       grid[i].forEach((cell, j) => {
         const edge = cell ? 2 * cell.probability - 1 : 0;
-        boxes[i][j].className = cell ? `${edge < 0 ? "behind" : "ahead"} ${met(cell) ? "" : "unmet"}` : "blank";
+        boxes[i][j].className = cell
+          ? `${edge < 0 ? "behind" : "ahead"} ${met(cell) ? "" : "unmet"}`
+          : "blank";
         setVars(boxes[i][j], { edge: Math.abs(edge) ** 0.7 });
         setText(boxes[i][j], cell ? percent(cell.probability).slice(0, -1) : "");
       });

@@ -23,7 +23,11 @@ export function setupScreen({ place: { board, view }, feed, signal }) {
   return h(
     "div.columns",
     {},
-    card("Add items", h("p.muted", {}, "New items come up for a vote, and get a rank with their first result."), form.element),
+    card(
+      "Add items",
+      h("p.muted", {}, "New items come up for a vote, and get a rank with their first result."),
+      form.element,
+    ),
     h(
       "div.stack",
       {},

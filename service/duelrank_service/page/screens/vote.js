@@ -11,6 +11,7 @@ import { verdict } from "../parts/verdict.js";
 import { backoff, sleep } from "../timing.js";
 
 const AHEAD = 4; // pairs fetched at once: enough to hide a round trip, and few enough to be fresh
+const TOO_FEW = "A vote needs two items.";
 
 /** Keeps a few suggested pairs ready. `changed(reason)` hears why, when there are none. */
 function pairSupply({ board, view, goal }, signal, changed) {
@@ -25,7 +26,7 @@ function pairSupply({ board, view, goal }, signal, changed) {
       const answer = await get(path, signal).catch((error) => error);
       pairs.push(...(answer.pairs ?? []));
       // A new board has no pairs until its first refit, which is not worth a message.
-      if (pairs.length || failures > 1) changed(answer.message ?? "A vote needs two items.");
+      if (pairs.length || failures > 1) changed(answer.message ?? TOO_FEW);
       if (!answer.pairs?.length) await sleep(backoff(failures), signal);
     }
     filling = false;
@@ -37,8 +38,13 @@ function pairSupply({ board, view, goal }, signal, changed) {
 
 function progress(feed, signal) {
   const [settled, table] = [verdict(), standings()];
-  const leaders = h("details", { open: true }, h("summary", {}, "The leaders so far"), table.element);
-  const panel = h("aside.card.progress", {}, settled.element, leaders);
+  const leaders = h(
+    "details",
+    { open: true },
+    h("summary", {}, "The leaders so far"),
+    table.element,
+  );
+  const panel = h("aside.card.flush.progress", {}, settled.element, leaders);
   feed.watch(({ ranking }) => {
     panel.hidden = !ranking;
     if (!ranking) return;
@@ -68,7 +74,13 @@ export function voteScreen({ place, feed, signal }) {
     "section.booth",
     { hidden: true },
     h("h2", {}, "Which is better?"),
-    h("div.duel", { "aria-live": "polite", "aria-atomic": "true" }, choices.a, h("span.or", {}, "or"), choices.b),
+    h(
+      "div.duel",
+      { "aria-live": "polite", "aria-atomic": "true" },
+      choices.a,
+      h("span.or", {}, "or"),
+      choices.b,
+    ),
     h("div.actions", {}, choices.tie, control("button", "S", "Skip", advance), undoButton),
     error,
     tally,
@@ -89,7 +101,7 @@ export function voteScreen({ place, feed, signal }) {
     if (!pair && !reason) return;
     const add = h("a.button.primary", { href: link({ screen: "setup" }) }, "Add items");
     booth.hidden = !pair && !cast.length;
-    redraw(lacking, !pair && notice("No pair to vote on", reason, h("div.actions", {}, add)));
+    redraw(lacking, !pair && notice("No pair to vote on", reason, reason === TOO_FEW && add));
   }
 
   function advance() {
@@ -100,8 +112,12 @@ export function voteScreen({ place, feed, signal }) {
 
   /** Resolves to whether the service took the event. */
   async function submit(event, failure) {
-    const delayed = (unsent) => setText(error, `${counted(unsent, "vote")} waiting to be sent. Keep this tab open.`);
-    const refusal = await send(place.board, event, delayed).then(() => null, ({ message }) => message);
+    const delayed = (unsent) =>
+      setText(error, `${counted(unsent, "vote")} waiting to be sent. Keep this tab open.`);
+    const refusal = await send(place.board, event, delayed).then(
+      () => null,
+      ({ message }) => message,
+    );
     setText(error, refusal ? `${failure}: ${refusal}` : "");
     return !refusal;
   }
@@ -110,7 +126,11 @@ export function voteScreen({ place, feed, signal }) {
     if (!showing) return;
     const event = ballot(showing, outcome);
     cast.push(event);
-    animate(choices[outcome], { boxShadow: ["0 0 0 4px var(--accent)", "0 0 0 4px transparent"] }, 400);
+    animate(
+      choices[outcome],
+      { boxShadow: ["0 0 0 4px var(--accent)", "0 0 0 4px transparent"] },
+      400,
+    );
     advance();
     if (await submit(event, "Your vote was not counted")) return;
     if (cast.includes(event)) cast.splice(cast.indexOf(event), 1);
@@ -128,10 +148,17 @@ export function voteScreen({ place, feed, signal }) {
     if (showing === pair) advance();
   }
 
-  const keys = { ArrowLeft: () => vote("a"), ArrowRight: () => vote("b"), ArrowDown: () => vote("tie"), s: advance, u: undo };
+  const keys = {
+    ArrowLeft: () => vote("a"),
+    ArrowRight: () => vote("b"),
+    ArrowDown: () => vote("tie"),
+    s: advance,
+    u: undo,
+  };
   const press = (event) => {
     const action = keys[event.key] ?? keys[event.key.toLowerCase()];
-    const elsewhere = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("select, dialog");
+    const elsewhere =
+      event.ctrlKey || event.metaKey || event.altKey || event.target.closest("select, dialog");
     if (!action || elsewhere) return;
     event.preventDefault();
     if (!event.repeat) action(); // A held key must not vote on pairs that nobody saw.
@@ -139,9 +166,22 @@ export function voteScreen({ place, feed, signal }) {
   addEventListener("keydown", press, { signal });
 
   const aim = (name, label) =>
-    h("a", { href: link({ screen: "vote", goal: name === "order" && name }), "aria-current": name === goal && "true" }, label);
-  const aims = h("nav.segments", { "aria-label": "Goal" }, aim("top", "Find the top"), aim("order", "Order them all"));
-  const untagged = "Votes from this page have no tags, so a view that selects by tag leaves them out.";
+    h(
+      "a",
+      {
+        href: link({ screen: "vote", goal: name === "order" && name }),
+        "aria-current": name === goal && "true",
+      },
+      label,
+    );
+  const aims = h(
+    "nav.segments",
+    { "aria-label": "Goal" },
+    aim("top", "Find the top"),
+    aim("order", "Order them all"),
+  );
+  const untagged =
+    "Votes from this page have no tags, so a view that selects by tag leaves them out.";
   booth.append(aims, place.view === "default" ? "" : h("p.hint", {}, untagged));
   return h("div.voting", {}, h("div.stack", {}, booth, lacking), progress(feed, signal));
 }
