@@ -18,11 +18,13 @@ from duelrank.stores import log, open_store
 from duelrank.stores.base import StoreError
 from duelrank_consumers.kafka.consumer import consume
 from duelrank_consumers.kafka.settings import KafkaSettings
+from tests.servers.support import wait_until
 
 STEPS = ("commit", "put_chunk", "switch", "trim", "sweep", "publish")
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.faults.preload"])
+_reaping = threading.Lock()  # If two threads collect one exit code, it turns into 255.
 
 
 class Child:
@@ -33,7 +35,7 @@ class Child:
         inbox, outbox = _context.Pipe(duplex=False)
         arguments = role, location, board, brokers, folder, outbox
         self.process = _context.Process(target=_work, args=arguments, daemon=True)
-        with outbox:
+        with outbox, _reaping:
             self.process.start()
         threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
 
@@ -41,8 +43,13 @@ class Child:
         os.kill(self.process.pid, signal.SIGCONT)
 
     def exit_code(self):
-        self.process.join(60)
+        wait_until(lambda: not self.alive)
         return self.process.exitcode
+
+    @property
+    def alive(self):
+        with _reaping:
+            return self.process.is_alive()
 
     def _listen(self, inbox):
         with inbox, suppress(EOFError):

@@ -45,7 +45,10 @@ class Rig(ExitStack):
 
     def remove(self, child, gently=False):
         """Send a child SIGKILL, or SIGTERM, and return its exit code."""
-        child.process.terminate() if gently else child.process.kill()
+        if gently:
+            child.process.terminate()
+        else:
+            child.process.kill()
         for children in self.children.values():
             if child in children:
                 children.remove(child)
@@ -106,7 +109,7 @@ class Rig(ExitStack):
 
     def _check_alive(self):
         for role, children in self.children.items():
-            alive = all(child.process.is_alive() for child in children)
+            alive = all(child.alive for child in children)
             assert alive, f"a {role} died; see {self.folder / 'children.log'}"
 
     def _published(self):

@@ -13,12 +13,13 @@ from kafka.admin import OffsetSpec
 from kafka.errors import KafkaError
 
 from tests.servers import support
+from tests.servers.redis import Running
 
 JARS = Path(__file__).parent / "target" / "dependency"
 HOW = "install Java 17 and Maven, then run `make kafka`"
 
 
-class Kafka:
+class Kafka(Running):
     """A broker that keeps its port and its data across restarts.
 
     `listeners` names security protocols to serve beside PLAINTEXT, each on its own port in
@@ -42,17 +43,6 @@ class Kafka:
         self._file.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         formatting = ["format", "--cluster-id", "duelrankTestClusterIdA", "--config", self._file]
         assert self._run("kafka.tools.StorageTool", *formatting).wait() == 0, self._log()
-
-    def __enter__(self):
-        try:
-            self.start()
-        except BaseException:
-            self.kill()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
 
     def start(self):
         self._process = self._run("kafka.Kafka", self._file)

@@ -246,6 +246,23 @@ def test_a_topic_that_comes_soon_after_the_start_is_awaited(store, kafka, caplog
         await_wins(store, "late", oak=1)
 
 
+def test_a_long_outage_is_outwaited_and_does_not_block_a_stop(store, kafka, monkeypatch, caplog):
+    monkeypatch.setattr("duelrank_consumers.kafka.feed.OUTAGE_SECONDS", 0)
+    topic = kafka.create_topic()
+    kafka.send(topic, [win()])
+    with consuming(store, kafka.address, topic, connect_timeout=1, session_timeout=2):
+        try:
+            with consuming(store, kafka.address, topic, "stopped"):
+                await_wins(store, topic, oak=1)
+                await_wins(store, "stopped", oak=1)
+                kafka.kill()
+            wait_until(lambda: caplog.text.count("retrying: cannot reach Kafka") >= 2)
+        finally:
+            kafka.restart()
+        kafka.send(topic, [win()])
+        await_wins(store, topic, oak=2)
+
+
 def test_unreachable_brokers_are_named(store):
     address = f"127.0.0.1:{free_port()}"
     error = failure(store, address, "votes", connect_timeout=0.3)
