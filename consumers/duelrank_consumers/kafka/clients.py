@@ -11,6 +11,8 @@ from kafka.net.compat import KafkaNetClient
 from duelrank.errors import Error, OptionError
 from duelrank_consumers.kafka.settings import KafkaSettings
 
+PASSING = errors.RetriableError, errors.UnknownBrokerIdError
+
 _BOOTSTRAP_SECONDS = 5  # for one attempt, during which a request to stop goes unheard
 
 

@@ -7,8 +7,8 @@ from threading import Event
 
 from kafka import errors
 
-from duelrank.stores.base import Store, check_name
-from duelrank_consumers.kafka.clients import SourceError
+from duelrank.stores.base import Store, Unavailable, check_name
+from duelrank_consumers.kafka.clients import PASSING, SourceError
 from duelrank_consumers.kafka.feed import Feed
 from duelrank_consumers.kafka.member import Member
 from duelrank_consumers.kafka.settings import KafkaSettings
@@ -26,28 +26,41 @@ def consume(store: Store, board: str, settings: KafkaSettings, stop: Event) -> N
     a store that is down or full, and brokers that were reached once. Raises duelrank.Error.
     """
     feed = Feed(store, check_name(board, "board"), settings.accept_gap, stop)
-    group = settings.group or f"duelrank-{board}"  # Two boards in one group would split a topic.
-    deadline = time.monotonic() + settings.connect_timeout
+    group = settings.group or f"duelrank-{board}"
+    calm = time.monotonic()  # when Kafka last gave no cause for complaint
     reached = False
     while not stop.is_set():
         try:
+            board_id = feed.open_board()
             with closing(Topic(settings)) as topic:
                 topic.describe()
-                member, reached = Member(settings, group), True
+                member, reached = Member(settings, group, board_id), True
                 log.info("consuming", extra={"board": board, "topic": topic.name, "group": group})
                 try:
                     feed.run(topic, member)
                 finally:
-                    deadline = time.monotonic() + settings.connect_timeout
+                    calm = time.monotonic() if member.joined else calm
+        except Unavailable as error:
+            log.warning("retrying: %s", error, extra={"board": board})
+            stop.wait(RETRY_SECONDS)
+            calm = time.monotonic()
         except errors.KafkaError as error:
             if stop.is_set():
                 return
-            passing = isinstance(error, errors.RetriableError | errors.UnknownBrokerIdError)
-            outage = reached and not isinstance(error, errors.UnknownTopicOrPartitionError)
-            if not passing or (time.monotonic() >= deadline and not outage):
+            early = time.monotonic() < calm + settings.connect_timeout
+            if not _may_pass(error, early, reached):
                 raise SourceError(_explain(error, settings, group)) from None
             log.warning("retrying: %s", _explain(error, settings, group), extra={"board": board})
             stop.wait(RETRY_SECONDS)
+
+
+def _may_pass(error: Exception, early: bool, reached: bool) -> bool:
+    # A topic may be about to appear, and the members for a replaced board about to leave.
+    if isinstance(
+        error, errors.UnknownTopicOrPartitionError | errors.InconsistentGroupProtocolError
+    ):
+        return early
+    return isinstance(error, PASSING) and (early or reached)
 
 
 def _explain(error: Exception, settings: KafkaSettings, group: str) -> str:
@@ -65,7 +78,10 @@ def _explain(error: Exception, settings: KafkaSettings, group: str) -> str:
         case errors.InvalidSessionTimeoutError():
             return "the brokers refuse this session_timeout; by default they need 6 s or more"
         case errors.InconsistentGroupProtocolError():
-            return f"another program uses group {group}; choose a group for this board alone"
+            return (
+                f"group {group} is in use for another board, store or program; "
+                "give this board a group of its own with --group"
+            )
         case errors.LogTruncationError():
             return (
                 f"the brokers lost messages of topic {topic} that were already counted, so any "

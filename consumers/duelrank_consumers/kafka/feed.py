@@ -18,6 +18,7 @@ from kafka import errors
 from duelrank.options import BoardSettings
 from duelrank.stores.base import Commit, Fenced, NotFound, Store, Unavailable
 from duelrank.stores.log import random_id
+from duelrank_consumers.kafka.clients import PASSING
 from duelrank_consumers.kafka.member import POLL_RECORDS, Member
 from duelrank_consumers.kafka.messages import Messages
 from duelrank_consumers.kafka.positions import Position, mend, moves, positions_in
@@ -36,24 +37,36 @@ log = logging.getLogger(__name__)
 class Feed:
     def __init__(self, store: Store, board: str, accept_gap: str | None, stop: Event) -> None:
         self._store, self._board, self._accept_gap, self._stop = store, board, accept_gap, stop
-        self._settings = BoardSettings()
+        self._settings, self._board_id = BoardSettings(), ""
         self._held: dict[int, Position] = {}  # our partitions, where reading and the store agree
         self._review_at = self._measure_at = self._warn_at = -math.inf
         self._accepted = ACCEPTED.labels(board, "kafka")
         self._rejected = REJECTED.labels(board, "kafka")
         self._lag = LAG.labels(board)
 
+    def open_board(self) -> str:
+        """Read the board's settings, or create it with the last that were seen. Returns its id."""
+        try:
+            config = self._store.config(self._board)
+        except NotFound:
+            config = self._store.create(self._board, self._settings)
+        self._settings, self._board_id = config.settings, config.id
+        return config.id
+
     def run(self, topic: Topic, member: Member) -> None:
-        """Feed the board until told to stop, then close the member. Raises KafkaError and Error."""
+        """Feed the board until a stop or until it is replaced, then close the member.
+
+        Raises KafkaError and duelrank.Error.
+        """
         self._topic, self._member = topic, member
         self._forget()
         reached = time.monotonic()
         try:
-            while not self._stop.is_set():
+            while not self._stop.is_set() and member.board_id == self._board_id:
                 try:
                     self._step()
                     reached = time.monotonic()
-                except (errors.RetriableError, errors.UnknownBrokerIdError) as error:
+                except PASSING as error:
                     missing = isinstance(error, errors.UnknownTopicOrPartitionError)
                     if missing or time.monotonic() > reached + OUTAGE_SECONDS:
                         raise
@@ -84,10 +97,7 @@ class Feed:
         if passed := self._moved({p: self._member.position(p) for p in self._held}):
             self._advance(passed, None)
             return  # A rebalance may have come while that waited, so start the review again.
-        try:
-            self._settings = self._store.config(self._board).settings
-        except NotFound:
-            self._settings = self._store.create(self._board, self._settings).settings
+        self.open_board()
         stored = positions_in(self._topic.name, self._store.positions(self._board))
         extent, owned = self._topic.extent(), self._member.partitions()
         if mending := mend(stored, extent, owned, self._accept_gap):
@@ -108,7 +118,7 @@ class Feed:
         if not polled:
             return
         began = time.monotonic()
-        self._settings = self._store.config(self._board).settings
+        self.open_board()
         messages = Messages(self._settings, time.time())
         while polled:
             for records in polled.values():

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.errors import KafkaError
 
 from duelrank_consumers.kafka.clients import connect
@@ -28,13 +29,19 @@ _LEAVE_MS = 2_000
 class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     """After a rebalance every partition is paused, until `resume`. Raises KafkaError."""
 
-    def __init__(self, settings: KafkaSettings, group: str) -> None:
-        self.rebalanced = False
+    def __init__(self, settings: KafkaSettings, group: str, board_id: str) -> None:
+        self.joined = self.rebalanced = False
+        self.board_id = board_id
+        # Two boards in one group would each get a part of the topic. Kafka turns away a member
+        # whose assignor has another name than the group's, so the name holds the board's id.
+        assignor = RangePartitionAssignor()
+        assignor.name = f"duelrank-{board_id}"
         self._topic = settings.topic
         self._consumer = connect(
             KafkaConsumer,
             settings,
             group_id=group,
+            partition_assignment_strategy=[assignor],
             session_timeout_ms=round(1000 * settings.session_timeout),
             heartbeat_interval_ms=min(1000, round(250 * settings.session_timeout)),
             metadata_max_age_ms=5_000,  # how soon a new partition is noticed
@@ -50,7 +57,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer._coordinator.request_rejoin()
 
     def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
-        self.rebalanced = True
+        self.joined = self.rebalanced = True
         for partition in assigned:
             self._consumer.pause(partition)
             self._consumer.seek(partition, 0)  # With no position, poll would ask the group.

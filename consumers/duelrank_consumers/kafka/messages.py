@@ -10,7 +10,7 @@ from duelrank.errors import InputError
 from duelrank.events import Batch
 from duelrank.format import pack_tallies
 from duelrank.options import BoardSettings
-from duelrank.stores.base import DeadLetter
+from duelrank.stores.base import DEAD_LETTERS, DeadLetter
 from duelrank_consumers.kafka.positions import source_name
 
 PAYLOAD_BYTES = 1_000  # kept in a dead letter
@@ -79,6 +79,9 @@ class Messages:
                 self.events.arrival,
             )
         )
+        if len(self.dead_letters) > DEAD_LETTERS:
+            # The store only counts the older ones, so a flood of bad lines can share one object.
+            self.dead_letters[-DEAD_LETTERS - 1] = self.dead_letters[0]
 
 
 def _is_one_value(message: bytes) -> bool:

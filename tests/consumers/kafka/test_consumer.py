@@ -10,6 +10,7 @@ from kafka import TopicPartition
 from prometheus_client import REGISTRY
 
 from duelrank.options import BoardSettings
+from duelrank.stores import open_store
 from duelrank.stores.base import Unavailable
 from duelrank_consumers.kafka.clients import SourceError
 from duelrank_consumers.kafka.positions import positions_in
@@ -90,6 +91,15 @@ def test_two_boards_each_get_the_whole_topic(store, kafka):
         await_wins(store, "two", oak=10)
 
 
+def test_a_board_of_another_store_cannot_take_a_share_of_the_topic(store, kafka, tmp_path):
+    topic = kafka.create_topic(2)
+    kafka.send(topic, [win()] * 2)
+    with consuming(store, kafka.address, topic), open_store(str(tmp_path / "other.db")) as other:
+        await_wins(store, topic, oak=2)
+        error = failure(other, kafka.address, topic, connect_timeout=0.5)
+        assert "a group of its own" in str(error)
+
+
 def test_new_settings_apply_to_the_next_message(store, kafka):
     topic = kafka.create_topic()
     with consuming(store, kafka.address, topic), closing(kafka.producer()) as producer:
@@ -155,6 +165,8 @@ def test_an_idle_topic_is_read_again_when_the_store_loses_its_board(store, kafka
         await_wins(store, topic, oak=3)
         store.delete(topic)
         await_wins(store, topic, oak=3)
+        with consuming(store, kafka.address, topic):  # It knows only the new board.
+            wait_until(lambda: len(group(kafka, topic)["members"]) == 2)
     assert store.config(topic).settings == settings
 
 

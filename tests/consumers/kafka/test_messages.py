@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from duelrank.format import unpack_tallies
 from duelrank.options import BoardSettings
+from duelrank.stores.base import DEAD_LETTERS
 from duelrank_consumers.kafka.messages import Messages
 from tests.consumers.kafka.reading import win
 
@@ -76,6 +77,13 @@ def test_a_bad_message_is_one_dead_letter(value, cause):
     assert cause in letter.reason
     assert len(letter.payload) <= 1000
     assert messages.delta() is None
+
+
+def test_a_flood_of_bad_lines_is_counted_and_only_its_end_is_held():
+    letters = gather(b"x\n" * 3 * DEAD_LETTERS).dead_letters
+    assert len(letters) == 3 * DEAD_LETTERS
+    assert len({letter.position for letter in letters}) == DEAD_LETTERS + 1
+    assert letters[-DEAD_LETTERS].position == f"offset 10, line {2 * DEAD_LETTERS + 1}"
 
 
 def test_an_event_split_over_two_messages_is_not_joined():
