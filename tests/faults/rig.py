@@ -89,6 +89,8 @@ class Rig(ExitStack):
 
     def verify(self):
         """The store holds each event once, and a scheduler has published just those."""
+        for role in self.children:
+            self.ready(role)  # The next fault may take the store away from one that is opening it.
         with self.traffic.held:
             self.catch_up()
             assert edges_of(patiently(read_ledger, self.store, self.board)) == self.traffic.edges()
