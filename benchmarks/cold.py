@@ -60,8 +60,9 @@ def against_slower_peers(name, ours):
         cell = "too large"
         if len(workload.truth) <= DENSE:
             with multiprocessing.get_context("spawn").Pool(1) as pool:
+                run = pool.apply_async(_time_peer, (peer, name))
                 try:
-                    cell = f"{pool.apply_async(_time_peer, (peer, name)).get(PATIENCE + 5) / ours:,.0f}x"
+                    cell = f"{run.get(PATIENCE + 5) / ours:,.0f}x"
                 except multiprocessing.TimeoutError:
                     cell = f"over {PATIENCE / ours:,.0f}x"
         row[peer.__name__.replace("_", " ")] = cell

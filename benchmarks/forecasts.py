@@ -4,7 +4,8 @@ Each method's settings are chosen on one stretch of matches and judged on the la
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -15,6 +16,8 @@ from scipy.special import expit, logit
 import duelrank
 from benchmarks import arena_rank
 from benchmarks.measure import DATA, QUICK, report
+
+FEATURES = ["advantage", "experience"]
 
 
 def football():
@@ -35,20 +38,36 @@ def tennis():
     )
 
 
-def with_duelrank(weeks, start, half_life, prior):
-    board = duelrank.Board(half_life=half_life, prior=prior, intervals=False)
+def with_experience(weeks):
+    """Add the difference in log(1 + matches played in earlier weeks)."""
+    played = Counter()
+    for week in weeks:
+        a, b = (np.log1p([played[name] for name in week[side]]) for side in "ab")
+        yield week.with_columns(experience=a - b)
+        played.update([*week["a"], *week["b"]])
+
+
+def with_duelrank(weeks, start, half_life, prior, features=("advantage",)):
+    board = duelrank.Board(half_life=half_life, prior=prior)
 
     def add(matches):
         winner = pl.col("points").replace_strict({1.0: "a", 0.0: "b", 0.5: "tie"})
-        board.add(matches.select("a", "b", "time", winner=winner, features=pl.struct("advantage")))
+        board.add(matches.select("a", "b", "time", winner=winner, features=pl.struct(features)))
 
     add(pl.concat(weeks[:start]))
     for week in weeks[start:]:
         ranking = board.refit()
-        scores = defaultdict(float, ranking.table.select("item", "score").rows())
-        home = ranking.summary["fit"]["effects"].get("advantage", {"value": 0})["value"]
-        for a, b, advantage in week.select("a", "b", "advantage").rows():
-            yield scores[a] - scores[b] + home * advantage
+        fit, table = ranking.summary["fit"], ranking.table
+
+        def of(side, column, newcomer):
+            known = table["item"], table[column]  # noqa: B023
+            return week[side].replace_strict(*known, default=newcomer).to_numpy()  # noqa: B023
+
+        margin = of("a", "score", 0.0) - of("b", "score", 0.0)
+        margin += sum(week[k].to_numpy() * each["value"] for k, each in fit["effects"].items())
+        # Averaging over the errors pulls a forecast towards even, as Glicko's does.
+        variance = sum(of(side, "se", fit["prior"] ** -0.5) ** 2 for side in "ab")
+        yield from margin / np.sqrt(1 + np.pi * variance / 8)
         add(week)
 
 
@@ -89,15 +108,17 @@ def log_loss(method, weeks, start, settings):
     )
 
 
-def contest(name, matches, tuned_from, judged_from, half_lives, homes):
+def contest(name, matches, tuned_from, judged_from, half_lives, priors, homes):
     matches = matches.sort("time", maintain_order=True).with_columns(
         week=pl.col("time").dt.truncate("1w")
     )
-    weeks = matches.partition_by("week")
+    weeks = list(with_experience(matches.partition_by("week")))
     seen = np.cumsum([len(week) for week in weeks]) / len(matches)
     tune, judge = np.searchsorted(seen, [tuned_from, judged_from])
+    ours = {"half_life": half_lives, "prior": priors}
     grids = {
-        "duelrank": (with_duelrank, {"half_life": half_lives, "prior": ["auto", 0.1, 0.3, 1, 2]}),
+        "duelrank": (with_duelrank, ours),
+        "duelrank, with experience": (partial(with_duelrank, features=FEATURES), ours),
         "Elo": (with_elo, {"k": [12, 16, 20, 24, 32, 40, 48, 64], "home": homes}),
         "openskill": (
             with_openskill,
@@ -163,9 +184,9 @@ def main():
     style_control()
     rows = [
         *contest(
-            "football", football(), 0.7, 0.85, ["2y", "3y", "4y", "6y"], [0.3, 0.4, 0.5, 0.6, 0.7]
+            "football", football(), 0.7, 0.85, ["3y", "4y", "6y"], [0.1, 0.3, 1], [0.3, 0.4, 0.5, 0.6, 0.7]
         ),
-        *contest("tennis", tennis(), 0.35, 0.6, ["180d", "270d", "1y", "2y"], [0]),
+        *contest("tennis", tennis(), 0.35, 0.6, ["180d", "270d", "1y"], [0.7, 1, 2, 4], [0]),
     ]
     report("Week-ahead log loss", rows)
 

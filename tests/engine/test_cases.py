@@ -3,6 +3,7 @@
 import json
 import math
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ CHAIN = ["oak", "elm", "ash", "fir"]
 
 
 def chain(names, wins, losses):
-    return [e for a, b in zip(names, names[1:], strict=False) for e in record(a, b, wins, losses)]
+    return [e for a, b in pairwise(names) for e in record(a, b, wins, losses)]
 
 
 def gap(ranking, a="oak", b="elm"):

@@ -113,9 +113,17 @@ def test_the_published_baseball_values(data):
     path = data / "classics" / "baseball.csv"
     teams = ["Boston", "Cleveland", "Detroit", "Milwaukee", "New York", "Toronto"]
     for features, scores, errors in (
-        ([], [1.1077, 0.6839, 1.4364, 1.5814, 1.2476, 1.2945], [0.3339, 0.3319, 0.3396, 0.3433, 0.3359, 0.3367]),
-        (None, [1.1438, 0.7047, 1.4754, 1.6196, 1.2813, 1.3271], [0.3378, 0.3350, 0.3446, 0.3474, 0.3404, 0.3403]),
-    ):  # fmt: skip
+        (
+            [],
+            [1.1077, 0.6839, 1.4364, 1.5814, 1.2476, 1.2945],
+            [0.3339, 0.3319, 0.3396, 0.3433, 0.3359, 0.3367],
+        ),
+        (
+            None,
+            [1.1438, 0.7047, 1.4754, 1.6196, 1.2813, 1.3271],
+            [0.3378, 0.3350, 0.3446, 0.3474, 0.3404, 0.3403],
+        ),
+    ):
         ranking = rank(path, prior=0, anchor={"Baltimore": 1000}, features=features)
         assert [column(ranking)[team] for team in teams] == approx(scores, abs=1e-4)
         assert [column(ranking, "se")[team] for team in teams] == approx(errors, abs=1e-4)

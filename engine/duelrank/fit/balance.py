@@ -130,7 +130,7 @@ def _replace(
     at_a: Floats,
     at_b: Floats,
 ) -> None:
-    """Store new terms, and add them to the items' totals. Those of `known` edges replace old ones."""
+    """Store new terms and add them to the totals. Those of `known` edges replace old ones."""
     for row in range(len(a)):
         f, ka, kb = force[row], at_a[row], at_b[row]
         e = np.uint32(known[row] if len(known) else start + row)

@@ -34,7 +34,6 @@ class Newton:
 
         The balance must be evaluated, and is left so. `retune` may change the prior between steps.
         """
-        balance = self.balance
         for _ in range(MOST_STEPS):
             if retune:
                 retune()
