@@ -35,8 +35,7 @@ class Board:
     def add(self, data: Any, **reading: Any) -> None:
         """Add files, a frame or event dicts. If any of it is refused, none of it is added."""
         options = ReadOptions.parse(reading)
-        for tallies in list(read(data, options, self._ledger.settings, self._view.options)):
-            self._count(tallies)
+        self._count(list(read(data, options, self._ledger.settings, self._view.options)))
 
     def add_items(self, items: Iterable[str | int]) -> None:
         """Name items that have no events yet, so that `suggest` includes them."""
@@ -76,9 +75,10 @@ class Board:
         self._current()
         return reports.capture(self._view).voters()
 
-    def _count(self, tallies: Tallies) -> None:
+    def _count(self, batches: Iterable[Tallies]) -> None:
         stamp = self._ledger.settings.stamp_time
-        self._ledger.add(tallies.stamped(int(time.time())) if stamp else tallies)
+        for tallies in batches:
+            self._ledger.add(tallies.stamped(int(time.time())) if stamp else tallies)
 
     def _current(self) -> Ranking:
         return self.refit() if self._ranking is None or self._view.changed else self._ranking
@@ -97,8 +97,7 @@ def rank(data: Any, **options: Any) -> Ranking:
     features = ["features"] * (view.features is None)
     lean = {"keep": [*view.needs, *features], "time_grain": "1d" if by_day else "1s"}
     board = Board(**{**lean, **settings}, **options)
-    for tallies in read(data, reading, board._ledger.settings, view):
-        board._count(tallies)
+    board._count(read(data, reading, board._ledger.settings, view))
     return board.refit()
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -44,4 +45,7 @@ def sum_shares(work: Callable[[slice], Floats], rows: int) -> Floats:
 
 def kernel(loop: Loop) -> Loop:
     """Compile a loop on first use, and keep the machine code for later runs."""
-    return cast(Loop, numba.njit(cache=True, nogil=True, error_model="numpy")(loop))
+    compiled = numba.njit(nogil=True, error_model="numpy")(loop)
+    with suppress(RuntimeError):  # Nowhere is writable, so every run compiles.
+        compiled.enable_caching()
+    return cast(Loop, compiled)

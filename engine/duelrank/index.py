@@ -1,7 +1,7 @@
 """Number names and keys in order of first appearance, at a cost that follows each batch."""
 
 import secrets
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -13,13 +13,14 @@ from duelrank.compiled import Ints, Keys, kernel
 # Hashes never leave the process, so a secret seed keeps anyone from making names collide.
 SEED = secrets.randbits(62)
 _SCRAMBLE = np.uint64(secrets.randbits(64) | 1)
+BLOCK = 1 << 20  # names hashed at a time
 
 
-def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
+def grown(array: NDArray[Any], length: int, order: Literal["C", "F"] = "C") -> NDArray[Any]:
     """`array` with at least `length` rows; new ones are zero, and spare ones make growth cheap."""
     if length <= len(array):
         return array
-    larger = np.zeros((length + length // 2 + 16, *array.shape[1:]), array.dtype)
+    larger = np.zeros((length + length // 2 + 16, *array.shape[1:]), array.dtype, order)
     larger[: len(array)] = array
     return larger
 
@@ -143,14 +144,17 @@ class Names:
 
     def add_columns(self, columns: pl.DataFrame) -> list[Ints]:
         """Number the names in each column, none of which may be null."""
-        numbered = []
-        for names, hashes in zip(columns, columns.select(pl.all().hash(SEED)), strict=True):
-            numbers, firsts = self._index.add(hashes.to_numpy())
-            if len(firsts):
-                crowded = self.values.n_chunks() > 64
-                self.values = pl.concat([self.values, names.gather(firsts)], rechunk=crowded)
-            numbered.append(numbers)
-        return numbered
+        numbered, new = np.empty((columns.width, len(columns)), np.int32), []
+        for start in range(0, len(columns), BLOCK):
+            block = columns.slice(start, BLOCK)
+            for k, hashes in enumerate(block.select(pl.all().hash(SEED))):
+                numbered[k, start : start + BLOCK], firsts = self._index.add(hashes.to_numpy())
+                if len(firsts):
+                    new.append(block.to_series(k).gather(firsts))
+        if new:
+            crowded = self.values.n_chunks() + len(new) > 64 or not len(self.values)
+            self.values = pl.concat([self.values, *new], rechunk=crowded)
+        return list(numbered)
 
     def find(self, names: pl.Series) -> Ints:
         """Each name's number, or -1."""

@@ -116,7 +116,7 @@ class Ledger:
         """A quick copy that another thread may read while this ledger goes on."""
         frozen = copy(self)
         frozen.names, frozen._seen = deepcopy(self.names), self._seen.frozen()
-        frozen._index, frozen._counts = copy(self._index), self._counts[: len(self)].copy()
+        frozen._index, frozen._counts = copy(self._index), self._counts[: len(self)].copy("F")
         frozen.details = self.details.clone()
         return frozen
 
@@ -142,7 +142,7 @@ class Ledger:
     def _clear(self) -> None:
         self._index = Index()
         self._a, self._b = np.zeros(0, np.int32), np.zeros(0, np.int32)
-        self._counts = np.zeros((0, 4))
+        self._counts = np.zeros((2, 4), order="F")
         self.details = pl.DataFrame()  # each tally's time, voter, tags and features
         self.unmatched = 0.0
         self._reset_inboxes()
@@ -181,9 +181,9 @@ class Ledger:
         self._index.reserve(before + (len(rows) if len(items) ** 2 > 4 * len(rows) else 0))
         tally, firsts = self._index.add(keys)
         del keys
-        self._a, self._b, self._counts = (
-            grown(array, len(self)) for array in (self._a, self._b, self._counts)
-        )
+        self._a, self._b = grown(self._a, len(self)), grown(self._b, len(self))
+        # By column, so that outcomes which never occur take no memory.
+        self._counts = grown(self._counts, len(self), "F")
         _gather(a, firsts, self._a[before:])
         _gather(b, firsts, self._b[before:])
         if details.width and len(firsts):
@@ -198,12 +198,12 @@ class Ledger:
             if inbox.changes is not None:
                 followers.append(inbox.changes)
         weight = rows["weight"].to_numpy() if "weight" in rows.columns else np.zeros(0)
-        changes = np.zeros((len(a) if followers else 0, 4))
-        self.unmatched += _accumulate(self._counts, tally, outcome, weight, changes)
+        changes = np.zeros((4, len(a) if followers else 0))
+        self.unmatched += _accumulate(self._counts.T, tally, outcome, weight, changes)
         if self.unmatched < DUST:
             self.unmatched = 0.0
         for pending in followers:
-            pending.append(Entries(tally, a, b, changes, details))
+            pending.append(Entries(tally, a, b, changes.T, details))
 
     def _details_of(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows' dimensions, in the ledger's own columns and with old detail rolled up."""
@@ -292,12 +292,12 @@ def _accumulate(
     """Add signed weights. Note each change above zero, and return the total change below it."""
     debt = 0.0
     for row in range(len(tally)):
-        old = counts[np.uint32(tally[row]), outcome[row]]
+        old = counts[outcome[row], np.uint32(tally[row])]
         new = old + (weight[row] if len(weight) else 1.0)
         if abs(new) < DUST + 1e-14 * abs(old):
             new = 0.0
-        counts[np.uint32(tally[row]), outcome[row]] = new
+        counts[outcome[row], np.uint32(tally[row])] = new
         debt += min(old, 0.0) - min(new, 0.0)
-        if len(changes):
-            changes[row, outcome[row]] = max(new, 0.0) - max(old, 0.0)
+        if changes.size:
+            changes[outcome[row], row] = max(new, 0.0) - max(old, 0.0)
     return debt

@@ -35,7 +35,8 @@ class Balance:
         self.effects, self.effect_ridge = np.zeros(features), np.zeros(features)
         self._effect_totals = np.zeros((features, 2))  # force and stiffness
         self._scores, self._totals = np.zeros(0), np.zeros((0, 2))  # force and stiffness
-        self._force = self._at_a = self._at_b = np.zeros(0)
+        self._force = np.zeros(0, np.float32)  # Only pushes read these, and need no more.
+        self._at_a = self._at_b = np.zeros(0)
         self.grow()
 
     def grow(self) -> None:

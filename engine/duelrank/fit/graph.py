@@ -92,8 +92,9 @@ class Graph:
         if x.size:
             self._x[edge] = x
         _link(self._a, self._b, self._first, self._next, self.m, edge, a, b)
+        outcomes = tuple(map(np.ascontiguousarray, counts.T))
         events, weight, tied, emptied = _add_counts(
-            self._a, self._won, self._lost, self._record, edge, a, b, counts, factor
+            self._a, self._won, self._lost, self._record, edge, a, b, outcomes, factor
         )
         self.events += events
         self.weight += weight
@@ -165,14 +166,14 @@ def _add_counts(
     edge: Ints,
     a: Ints,
     b: Ints,
-    counts: Floats,
+    counts: tuple[Floats, ...],
     factor: Floats,
 ) -> tuple[float, float, float, bool]:
     events = weight = tied = 0.0
     emptied = False
     for row in range(len(edge)):
         e, i, j = np.uint32(edge[row]), np.uint32(a[row]), np.uint32(b[row])
-        wins, losses, ties = counts[row, 0], counts[row, 1], counts[row, 2] + counts[row, 3]
+        wins, losses, ties = counts[0][row], counts[1][row], counts[2][row] + counts[3][row]
         if ends_a[e] != i:
             i, j, wins, losses = j, i, losses, wins
         scale, games = factor[row] if len(factor) else 1.0, wins + losses + ties

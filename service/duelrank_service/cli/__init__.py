@@ -1,5 +1,7 @@
 """The `duelrank` command. Commands import their work when they run, so `--help` is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -24,6 +26,10 @@ app.command()(demo.simulate)
 
 
 def main() -> None:
+    # The numerics' imports make a million objects that live for ever. Searching them for cycles,
+    # while they load and again at exit, would take a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except Error as error:
