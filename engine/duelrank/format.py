@@ -1,13 +1,12 @@
 """Store format 1: the bytes of every delta, snapshot and published table.
 
-    b"DUEL" | format, 2 bytes big-endian | MessagePack map: name -> Arrow IPC file, zstd
+    b"DUEL" | format, 2 bytes big-endian | MessagePack map: name -> Arrow IPC stream, zstd
 
 A delta holds the frames `items` and `rows` of its `Tallies`. A snapshot adds `ids`, the
 remembered event ids; `horizon`, the time before which detail is rolled up; and `declared`, the
 items that were named without results.
 """
 
-import io
 from collections.abc import Mapping
 
 import msgspec
@@ -34,7 +33,7 @@ def check_format(found: int) -> None:
 
 def pack(frames: Mapping[str, pl.DataFrame]) -> bytes:
     files = {
-        name: frame.write_ipc(None, compression="zstd").getbuffer()
+        name: frame.write_ipc_stream(None, compression="zstd").getbuffer()
         for name, frame in frames.items()
     }
     return _MAGIC + FORMAT.to_bytes(2) + msgspec.msgpack.encode(files)
@@ -46,7 +45,7 @@ def unpack(data: bytes) -> dict[str, pl.DataFrame]:
     check_format(int.from_bytes(data[4:6]))
     try:
         files = msgspec.msgpack.decode(memoryview(data)[6:], type=dict[str, bytes])
-        return {name: pl.read_ipc(io.BytesIO(file)) for name, file in files.items()}
+        return {name: pl.read_ipc_stream(file) for name, file in files.items()}
     except (msgspec.DecodeError, pl.exceptions.PolarsError, OSError) as error:
         raise FormatError(f"stored data is damaged ({error}); restore a backup") from None
 

@@ -1,5 +1,6 @@
 import json
 from contextlib import closing
+from itertools import product
 from threading import Event
 
 import pytest
@@ -127,25 +128,32 @@ def line_by_line(bodies):
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 @pytest.mark.parametrize("sides", [("a", "b"), ("model_a", "model_b"), ("left", "right")])
 def test_the_shortcut_takes_plain_events(sides, end):
-    events = [("oak", 7, "a"), (7, "é", "é"), ("é", "oak", "tie (bothbad)"), ("B", "oak", "B")]
+    events = [("oak", "7", "a"), ("7", "é", "é"), ("é", "oak", "tie (bothbad)"), ("B", "oak", "B")]
     fields = [*sides, "winner"]
     body = "".join(json.dumps(dict(zip(fields, each, strict=True))) + end for each in events)
-    for bodies, counts in (([body.encode()] * 2, [4, 4]), ([LINE], [1])):
-        tallies, found = plain.read(bodies)
-        assert (by_name(tallies), found) == (by_name(line_by_line(bodies)), counts)
+    for text in (body.encode() * 2, LINE):
+        assert by_name(plain.read(text)) == by_name(line_by_line([text]))
 
 
-NAMES = st.sampled_from(["oak", "elm", " oak", "a", "A", "b", "tie", "Tie", 7, "7", "", "e\u0301"])
+ODD = [" oak", "a", "A", "b", "tie", "Tie", 7, "", "e\u0301", 'o"k', "o\\", "o\nk", "x" * 257]
+NAMES = st.sampled_from(["oak", "elm"] * 8 + ODD)
 EVENTS = st.fixed_dictionaries({"a": NAMES, "b": NAMES, "winner": NAMES}).map(json.dumps)
 
 
 @settings(max_examples=400)
-@given(st.lists(EVENTS, min_size=1, max_size=2), st.sampled_from(["\n", "\n", ""]))
+@given(st.lists(EVENTS, min_size=1, max_size=3), st.sampled_from(["\n", "\n", "", "\n\n"]))
 def test_the_shortcut_never_differs_from_reading_line_by_line(events, between):
-    bodies = [between.join(events).encode()]
-    if shortcut := plain.read(bodies):
-        assert by_name(shortcut[0]) == by_name(line_by_line(bodies))
+    body = between.join(events).encode() + b"\n"
+    if shortcut := plain.read(body):
+        assert by_name(shortcut) == by_name(line_by_line([body]))
+
+
+def test_the_shortcut_never_differs_on_a_damaged_body():
+    for place, byte in product(range(3 * len(LINE)), [b"", b'"', b"\n", b"\\", b"x", b"\xff"]):
+        body = (LINE * 3)[:place] + byte + (LINE * 3)[place + 1 :]
+        if shortcut := plain.read(body):
+            assert by_name(shortcut) == by_name(line_by_line([body]))
 
 
 def test_the_shortcut_leaves_an_event_that_is_split_over_lines():
-    assert plain.read([LINE + LINE.replace(b", ", b",\n")]) is None
+    assert plain.read(LINE + LINE.replace(b", ", b",\n")) is None

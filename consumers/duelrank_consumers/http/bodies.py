@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
-import polars as pl
 
 from duelrank.errors import InputError
 from duelrank.events import Batch
@@ -14,9 +13,9 @@ from duelrank.format import pack_tallies
 from duelrank.options import BoardSettings
 from duelrank.stores.base import DeadLetter
 from duelrank.tallies import Tallies
-from duelrank_consumers.http import plain
 
 LINES = 500_000  # in one body
+PLAIN_BYTES = 4_000  # Below this, the shortcut costs more than it saves.
 PAYLOAD_BYTES = 1_000  # of a rejected event, in its dead letter
 
 _TOO_MANY = f"a body may hold at most {LINES:,} lines or events; send several smaller ones"
@@ -58,21 +57,30 @@ def check_size(body: bytes) -> None:
 def read_bodies(bodies: Sequence[Body], settings: BoardSettings, arrival: float) -> Read:
     stamp = int(arrival) if settings.stamp_time else None
     letters: list[DeadLetter] = []
-    if shortcut := plain.read([body.text for body in bodies]):
+    if shortcut := _read_plain([body.text for body in bodies]):
         tallies, counts = shortcut
         receipts = [Receipt(count, []) for count in counts]
-        if stamp is not None:
-            rows = tallies.rows.with_columns(time=pl.lit(stamp, pl.Int64))
-            tallies = Tallies(tallies.items, rows)
+        tallies = tallies if stamp is None else tallies.stamped(stamp)
     else:
         batch = Batch(arrival)
         batch.stamp = stamp
         receipts = [_read(body, batch, letters) for body in bodies]
         tallies = batch.tallies()
     tallies, accepted = tallies.keeping(settings), len(tallies.rows)
-    if accepted > max(1_000, len(tallies.items) ** 2):  # Short of this, few rows are equal.
+    if accepted > max(50_000, len(tallies.items) ** 2):  # Else merging costs more than it saves.
         tallies = tallies.merged()
     return Read(pack_tallies(tallies) if accepted else None, accepted, letters, receipts)
+
+
+def _read_plain(bodies: list[bytes]) -> tuple[Tallies, list[int]] | None:
+    """The events of all the bodies and how many each held, if they are many and all plain."""
+    if sum(map(len, bodies)) < PLAIN_BYTES:
+        return None
+    from duelrank_consumers.http import plain  # It loads numba, which small posts never need.
+
+    bodies = [body if body.endswith(b"\n") else body + b"\n" for body in bodies]
+    tallies = plain.read(b"".join(bodies))
+    return None if tallies is None else (tallies, [body.count(b"\n") for body in bodies])
 
 
 def _read(body: Body, batch: Batch, letters: list[DeadLetter]) -> Receipt:

@@ -1,84 +1,121 @@
 """A shortcut for NDJSON that holds only items and winners: no Python code runs for an event.
 
-It takes only what `events.Batch` would accept and read the same way. On any doubt it gives up, and
-leaves the verdict on each line to that.
+Cut at its quotes, such a body repeats the pieces of its first line, except for the values. So only
+that line and the distinct values need decoding. The shortcut takes only what `events.Batch` would
+accept and read the same way; on any doubt it gives up, and leaves each line's verdict to that.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
-from functools import lru_cache
-from itertools import chain, count
-from operator import attrgetter
-from typing import Any
+import re
 
 import msgspec
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from duelrank.compiled import Ints, Keys, kernel
 from duelrank.errors import InputError
+from duelrank.index import SEED, Index
 from duelrank.tallies import Tallies
 from duelrank.values import LABELS, Outcome, parse_name
 
 _SIDES = ("a", "b"), ("winner", "loser"), ("model_a", "model_b"), ("left", "right")
-_LABELS = {label: -1 - outcome for label, outcome in LABELS.items()}  # Items count up from 0.
+_FIELD = rb' ?"(\w+)" ?: ?"[^"]*" ?'
+_FIRST_LINE = re.compile(rb"\{%s,%s(?:,%s)?\}\r?\n" % (_FIELD, _FIELD, _FIELD))
+_NAME = len(Outcome)  # what a value is if not a label
+_strings = msgspec.json.Decoder(list[str]).decode
 
 
-def _decoder(sides: tuple[str, str]) -> msgspec.json.Decoder[Any]:
-    fields: list[Any] = [(name, str | int) for name in dict.fromkeys([*sides, "winner"])]
-    kind = msgspec.defstruct("Plain", fields, forbid_unknown_fields=True, gc=False)
-    return msgspec.json.Decoder(kind)
+def read(body: bytes) -> Tallies | None:
+    """The events of a body whose every line ends in a line break; or None."""
+    first = _FIRST_LINE.match(body)
+    if not first or not body.endswith(b"\n") or (b"\\" in body and b'\\"' in body):
+        return None
+    fields = [field.decode() for field in first.groups() if field]
+    sides = next((each for each in _SIDES if sorted({*each, "winner"}) == sorted(fields)), None)
+    if sides is None:
+        return None
+    # With the first line's opening again at the end, every line has the same pieces.
+    text = np.frombuffer(body + body[: body.index(b'"') + 1], np.uint8)
+    hashes, spans = _cut(text, len(fields), np.uint64(SEED))
+    if not len(hashes):
+        return None
+    numbers, firsts = Index().add(hashes)
+    try:
+        values = _strings(b"[%b]" % _gather(text, spans, firsts).data)
+        a, b, winner = (numbers[fields.index(name) :: len(fields)] for name in (*sides, "winner"))
+        return _tallies(values, a, b, winner)
+    except (InputError, msgspec.DecodeError, UnicodeDecodeError):
+        return None
 
 
-_DECODERS = {sides: _decoder(sides) for sides in _SIDES}
-
-
-def read(bodies: Sequence[bytes]) -> tuple[Tallies, list[int]] | None:
-    """The events of all the bodies, and how many each held; or None."""
-    for sides, decoder in _DECODERS.items():
-        try:
-            decoded = [decoder.decode_lines(body) for body in bodies]
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            continue
-        counts = [len(events) for events in decoded]
-        if not all(map(_one_a_line, bodies, counts)):
-            return None
-        try:
-            return _tallies(list(chain.from_iterable(decoded)), sides), counts
-        except (InputError, KeyError):
-            return None
-    return None
-
-
-def _one_a_line(body: bytes, events: int) -> bool:
-    """`decode_lines` also takes two events on a line, or one over several."""
-    between = body.count(b"}\r\n{" if b"\r" in body else b"}\n{")  # No JSON value can hold this.
-    return events - 1 == between == body.count(b"\n") - body.endswith(b"\n")
-
-
-def _tallies(events: list[Any], sides: tuple[str, str]) -> Tallies:
-    def column(field: str, codes: dict[Any, int]) -> np.ndarray:
-        values = map(codes.__getitem__, map(attrgetter(field), events))
-        return np.fromiter(values, np.int32, len(events))
-
-    codes: dict[Any, int] = defaultdict(count().__next__)
-    a, b = (column(side, codes) for side in sides)
-    winner = a if sides[0] == "winner" else column("winner", {**codes, **_LABELS})
-    names = list(map(_name, codes))
-    distinct = set(names)
-    if (
-        len(distinct) < len(names)
-        or not distinct.isdisjoint(LABELS)
-        or ((a == b) | ((winner >= 0) & (winner != a) & (winner != b))).any()
-    ):
+def _tallies(values: list[str], a: Ints, b: Ints, winner: Ints) -> Tallies:
+    if not (text := "".join(values)).isascii() or " " in text or not text.isprintable():
+        values = [parse_name(value, "item") for value in values]
+    for extreme in (min(values, key=len), max(values, key=len)):
+        parse_name(extreme, "item")
+    number = dict(zip(values, range(len(values)), strict=True))
+    labels = np.full(len(values), _NAME, np.uint8)
+    for label in LABELS.keys() & number.keys():
+        labels[number[label]] = LABELS[label]
+    *columns, clear = _settle(labels, a, b, winner)
+    if not clear or len(number) < len(values):
         raise InputError("these events need a closer look")
-    outcome = np.where(winner < 0, -1 - winner, np.where(winner == a, Outcome.A, Outcome.B))
-    rows = {"a": a.view(np.uint32), "b": b.view(np.uint32), "outcome": outcome.astype(np.uint8)}
-    return Tallies(pl.Series("item", names, pl.String), pl.DataFrame(rows))
+    for position in np.flatnonzero(labels != _NAME)[::-1]:
+        del values[position]
+    rows = pl.DataFrame(dict(zip(("a", "b", "outcome"), columns, strict=True)))
+    return Tallies(pl.Series("item", values, pl.String), rows)
 
 
-@lru_cache(maxsize=1 << 17)
-def _name(value: str | int) -> str:
-    name = parse_name(value, "item")
-    if isinstance(value, str) and name != value:
-        raise InputError("not cached, since padding could make it any length")
-    return name
+@kernel
+def _cut(text: NDArray[np.uint8], fields: int, seed: np.uint64) -> tuple[Keys, Ints]:
+    """Each value's hash and span; nothing unless all other pieces repeat the first line's."""
+    pieces, most = 4 * fields, len(text) // 6
+    hashes, spans = np.empty(most, np.uint64), np.empty((most, 2), np.int32)
+    pattern, count, piece, start, mixed = np.empty(pieces, np.uint64), 0, -1, 0, seed
+    for at in range(len(text)):
+        if text[at] != 34:
+            mixed = (mixed ^ text[at]) * np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= mixed >> np.uint64(32)
+            continue
+        if piece & 3 == 2:
+            hashes[count], spans[count, 0], spans[count, 1] = mixed, start, at + 1
+            count += 1
+        elif count < fields or (count == fields and piece == pieces - 1):
+            pattern[piece] = mixed
+        elif pattern[piece] != mixed:
+            return hashes[:0], spans
+        piece, start, mixed = 0 if piece == pieces - 1 else piece + 1, at, seed
+    return hashes[: count if piece == 0 else 0], spans
+
+
+@kernel
+def _gather(text: NDArray[np.uint8], spans: Ints, chosen: Ints) -> NDArray[np.uint8]:
+    """These spans of the text, with commas between."""
+    joined, length = np.empty(len(text), np.uint8), 0
+    for value in chosen:
+        for at in range(spans[value, 0], spans[value, 1]):
+            joined[length] = text[at]
+            length += 1
+        joined[length] = 44
+        length += 1
+    return joined[: length - 1]
+
+
+@kernel
+def _settle(
+    labels: NDArray[np.uint8], a: Ints, b: Ints, winner: Ints
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint8], bool]:
+    """Items numbered without the labels, outcomes, and whether every event is beyond doubt."""
+    item, count = np.empty(len(labels), np.uint32), 0
+    for value in range(len(labels)):
+        item[value] = count
+        count += labels[value] == _NAME
+    first, second = np.empty(len(a), np.uint32), np.empty(len(a), np.uint32)
+    outcome, clear = np.empty(len(a), np.uint8), True
+    for row in range(len(a)):
+        i, j, won = a[row], b[row], winner[row]
+        first[row], second[row] = item[i], item[j]
+        outcome[row] = won == j if labels[won] == _NAME else labels[won]
+        clear &= (i != j) & (labels[i] == _NAME) & (labels[j] == _NAME)
+        clear &= (labels[won] != _NAME) | (won == i) | (won == j)
+    return first, second, outcome, clear
