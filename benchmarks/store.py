@@ -2,7 +2,6 @@
 
 import json
 from contextlib import contextmanager
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
 
@@ -13,7 +12,7 @@ import duelrank
 from benchmarks import workloads
 from benchmarks.measure import QUICK, report, timed
 from duelrank.format import pack_tallies
-from duelrank.options import BoardSettings, ViewOptions
+from duelrank.options import BoardSettings
 from duelrank.publishing import Publisher
 from duelrank.scheduler import Scheduler, read_ledger
 from duelrank.scheduler.compaction import worthwhile
@@ -21,7 +20,6 @@ from duelrank.stores import open_store
 from duelrank.stores.base import Commit, Lease
 from duelrank.stores.log import random_id
 from duelrank.tallies import Tallies
-from duelrank.views import View
 from tests.servers.redis import RedisServer
 from tests.servers.support import wait_until
 
@@ -84,7 +82,6 @@ def measure(location, workload):
     return len(ledger), {
         "restart to first publish, s": restart(location),
         "cold fit of the events, s": timed(lambda: duelrank.rank(frame))[0],
-        "cold fit of loaded tallies, s": timed(lambda: View(ledger, ViewOptions()).refit())[0],
     }
 
 
@@ -100,16 +97,11 @@ def redis_bytes(client, tallies):
 
 def main():
     workload = workloads.uniform(2_000, 50_000) if QUICK else workloads.NAMED["huge"]()
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "duelrank.db"
-        tallies, times = measure(str(path), workload)
-        size = {"bytes a tally, all told": path.stat().st_size / tallies}
-        rows = [{"store": "SQLite", "tallies": tallies, **times, **size}]
-        with RedisServer(folder) as server:
-            tallies, times = measure(server.url, workload)
-            size = redis_bytes(server.client, tallies)
-            rows.append({"store": "Redis", "tallies": tallies, **times, **size})
-    report(f"Stores: {len(workload.truth):,} simulated items, plain events", rows)
+    with TemporaryDirectory() as folder, RedisServer(folder) as server:
+        tallies, times = measure(server.url, workload)
+        size = redis_bytes(server.client, tallies)
+    row = {"items": len(workload.truth), "tallies": tallies, **times, **size}
+    report("A restart on Redis, with plain simulated events and all defaults", [row])
 
 
 if __name__ == "__main__":

@@ -131,7 +131,7 @@ def test_the_shortcut_takes_plain_events(sides, end):
     events = [("oak", "7", "a"), ("7", "é", "é"), ("é", "oak", "tie (bothbad)"), ("B", "oak", "B")]
     fields = [*sides, "winner"]
     body = "".join(json.dumps(dict(zip(fields, each, strict=True))) + end for each in events)
-    for text in (body.encode() * 2, LINE):
+    for text in (body.encode() * 2, LINE + b"\n"):
         assert by_name(plain.read(text)) == by_name(line_by_line([text]))
 
 
@@ -149,11 +149,12 @@ def test_the_shortcut_never_differs_from_reading_line_by_line(events, between):
 
 
 def test_the_shortcut_never_differs_on_a_damaged_body():
-    for place, byte in product(range(3 * len(LINE)), [b"", b'"', b"\n", b"\\", b"x", b"\xff"]):
-        body = (LINE * 3)[:place] + byte + (LINE * 3)[place + 1 :]
+    whole = (LINE + b"\n") * 3
+    for place, byte in product(range(len(whole)), [b"", b'"', b"\n", b"\\", b"x", b"\xff"]):
+        body = whole[:place] + byte + whole[place + 1 :]
         if shortcut := plain.read(body):
             assert by_name(shortcut) == by_name(line_by_line([body]))
 
 
 def test_the_shortcut_leaves_an_event_that_is_split_over_lines():
-    assert plain.read(LINE + LINE.replace(b", ", b",\n")) is None
+    assert plain.read(b"%b\n%b\n" % (LINE, LINE.replace(b", ", b",\n"))) is None

@@ -39,6 +39,8 @@ class Probed:
         # A loosely attached cluster has a large variance, and shows this faintly in a residual.
         condition = system.diagonal.sum() / (system.ridge.sum() + 1e-4 * system.diagonal.sum())
         self._accuracy = 0.3 / np.sqrt(len(system.ridge) * condition)
+        # Probes wait on memory, so single precision halves their time where it is enough.
+        self._precision = np.float32 if condition < 300 and not sampling.noise else np.float64
         self._lever = (1 - 1 / sampling.groups.own_size) / system.diagonal
         self._own = self._lever**2 * (sampling.noise or system).diagonal + 1e-300
         n = len(self._own)
@@ -91,10 +93,13 @@ class Probed:
         sampling = self._sampling
         noise, groups = sampling.noise or sampling.response, sampling.groups
         random = np.random.default_rng(self._probes)
-        forces = random.standard_normal((len(self._own), BLOCK)) * np.sqrt(noise.ridge)[:, None]
+        forces = random.standard_normal((len(self._own), BLOCK), self._precision)
+        forces *= np.sqrt(noise.ridge)[:, None]
         signs = random.integers(1 << BLOCK, size=len(noise.a), dtype=np.uint16)
         _shake(noise.a, noise.b, noise.at_a, signs, forces)
-        target = forces if sampling.noise else groups.center(forces)
+        target = (
+            forces if sampling.noise else groups.center(forces).astype(self._precision, copy=False)
+        )
         own = self._lever[:, None] * forces
         rest = groups.center(self._solve(target, self._accuracy)) - own
         self._sums[0] += dot(rest.T, rest.T)

@@ -36,7 +36,7 @@ class Estimate:
         self.steps = 0
         self.features = np.zeros(graph.x.shape[1], np.bool_)  # which are identified
         self._prior = prior
-        self._warm = self._failed = False
+        self._warm = self._failed = self._resumed = False
         self._since_review = self._since_global = np.inf  # the weight added, as a share
         self._shape = graph.shape_changes
 
@@ -44,8 +44,11 @@ class Estimate:
     def soft(self) -> bool:
         return self.newton.softness > SOFT
 
-    def start_from(self, scores: Floats, prior: float) -> None:
-        """Start the first refit from an earlier one's scores, which may cover fewer items."""
+    def start_from(self, scores: Floats, prior: float, resume: bool = False) -> None:
+        """Start the first refit from an earlier one's scores, which may cover fewer items.
+
+        With `resume`, the review is left to the second refit.
+        """
         balance = self.balance
         start = np.zeros(balance.graph.n)
         start[: len(scores)] = scores
@@ -53,6 +56,9 @@ class Estimate:
         if not balance.model.symmetric:
             start -= np.log(balance.graph.groups.means(np.exp(np.clip(start, -300, 300))))
         balance.scores[:], balance.prior, self._warm = start, prior or 1.0, True
+        # That prior will do for one refit, unless it came with virtual draws or fitted effects.
+        usable = prior == self._prior or (self._prior == "auto" and prior * len(scores) > 100)
+        self._resumed = resume and usable and prior > 0 and not len(self.features)
 
     def refit(self, edges: Ints | None, change: float) -> None:
         """Follow a change of weight on these edges, or on all; with no change, become exact.
@@ -67,7 +73,8 @@ class Estimate:
         self._since_review += change / graph.weight
         self._since_global += change / graph.weight
         reshaped, self._shape = graph.shape_changes != self._shape, graph.shape_changes
-        due = self._since_review > REVIEW_AFTER or self._failed
+        due = (self._since_review > REVIEW_AFTER or self._failed) and not self._resumed
+        self._resumed = False
         self._failed = True  # until the end, so that whatever raises, the next refit is a review
         if self._prior == 0:
             require_finite_scores(graph)

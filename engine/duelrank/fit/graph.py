@@ -26,7 +26,7 @@ class Groups:
     def means(self, values: Floats) -> Floats:
         """For each item, the mean of (n,) or (n, s) values over its group."""
         if len(self.label) and self.size[self.label[0]] == len(self.label):
-            return np.broadcast_to(values.mean(axis=0), values.shape)
+            return np.broadcast_to(values.mean(0, np.float64).astype(values.dtype), values.shape)
         means: Floats = (self.totals(values)[self.label].T / self.own_size).T
         return means
 

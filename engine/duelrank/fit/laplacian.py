@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -31,7 +32,7 @@ class Laplacian:
         """Multiply (n,) or (n, s) vectors."""
 
         def share(edges: slice) -> Floats:
-            product = np.zeros(vectors.shape) if edges.start else (self.ridge * vectors.T).T
+            product = np.zeros_like(vectors) if edges.start else _scaled(vectors, self.ridge)
             multiply = _multiply if vectors.ndim == 1 else _multiply_many
             multiply(
                 self.a[edges], self.b[edges], self.at_a[edges], self.at_b[edges], vectors, product
@@ -41,13 +42,22 @@ class Laplacian:
         return sum_shares(share, len(self.a))
 
     def jacobi(self, vectors: Floats) -> Floats:
-        return vectors / (self.diagonal if vectors.ndim == 1 else self.diagonal[:, None])
+        return _scaled(vectors, self._inverse_diagonal)
+
+    @cached_property
+    def _inverse_diagonal(self) -> Floats:
+        return 1 / self.diagonal
 
     def spread(self, forces: Floats) -> Floats:
         """What (m, s) forces along the edges add up to at each item."""
         total = np.zeros((len(self.ridge), forces.shape[1]))
         _spread(self.a, self.b, forces, total)
         return total
+
+
+def _scaled(vectors: Floats, factors: Floats) -> Floats:
+    """Each row times its factor, in the precision of the vectors."""
+    return (vectors.T * factors.astype(vectors.dtype, copy=False)).T
 
 
 def dot(left: Floats, right: Floats) -> Floats:

@@ -27,7 +27,7 @@ class Contents:
         return {
             "table": table,
             "names": table.select("item").with_row_index("position").sort("item"),
-            "opponents": opponents.sort("item"),
+            "opponents": opponents,
             "matchups": self._matchups(table, opponents),
             "voters": self._capture.voters(),
             "history": history.extended(past, table, self._time),

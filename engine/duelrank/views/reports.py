@@ -27,7 +27,7 @@ class Capture:
     effects: dict[str, float]
 
     def opponents(self) -> pl.DataFrame:
-        """Columns item, opponent, wins, losses and ties, for both sides of each pair that met."""
+        """Columns item, opponent, wins, losses and ties, both ways round and sorted by item."""
         names, selection = self.ledger.names, Selection(self.ledger, self.options)
         entries = selection.select(self.ledger.entries())
         hidden = names.find(pl.Series(self.options.hidden, dtype=pl.String))
@@ -39,6 +39,8 @@ class Capture:
         records = pl.concat(pl.DataFrame(side, columns, orient="col") for side in sides)
         if not selection.plain:
             records = records.group_by("item", "opponent", maintain_order=True).sum()
+        place = names.values.arg_sort().arg_sort()  # Sorting numbers is far quicker than names.
+        records = records[place.gather(records["item"]).arg_sort()]
         return records.with_columns(
             names.values.gather(records[side]).alias(side) for side in ("item", "opponent")
         )

@@ -103,7 +103,7 @@ class View:
                 (frame, prior), self._start = self._start, None
                 items, scores = self.ledger.names.find(frame["item"]), np.zeros(graph.n)
                 scores[items[items >= 0]] = frame["score"].to_numpy()[items >= 0]
-                estimate.start_from(scores, prior)
+                estimate.start_from(scores, prior, resume=True)
         try:
             estimate.refit(edges, change)
         except Unbeaten as error:
