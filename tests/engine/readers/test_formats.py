@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+import duelrank
 from duelrank.errors import InputError
 from duelrank.events import Batch
 from duelrank.readers import files
@@ -135,3 +136,17 @@ def test_a_missing_file_and_a_folder_are_refused(results, tmp_path):
     for path in (tmp_path / "absent.csv", tmp_path):
         with pytest.raises(InputError, match=path.name):
             results(path)
+
+
+@pytest.mark.parametrize("field", ["weight", "feature:length"])
+def test_a_formula_error_does_not_pass_for_a_blank(tmp_path, field):
+    with xlsxwriter.Workbook(path := tmp_path / "votes.xlsx") as book:
+        sheet = book.add_worksheet("Votes")
+        sheet.write_row("B3", ["winner", "loser", field, "note"])
+        for row in "B4", "B5", "B6":
+            sheet.write_row(row, ["oak", "elm"])
+        sheet.write_formula("E4", "=1/0", None, "#DIV/0!")
+        sheet.write_formula("D5", "=1/0", None, "#DIV/0!")
+    with pytest.raises(InputError, match=f"row 5: '{field}' holds a formula's error"):
+        duelrank.rank(path)
+    assert duelrank.rank(path, skip_bad=True).summary["events"] == 2

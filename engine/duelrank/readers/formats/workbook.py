@@ -7,6 +7,9 @@ import polars as pl
 
 from duelrank.errors import InputError, quote
 from duelrank.readers.tables import TITLE_ROWS, IsHeader, Rows, Table, counting, filled
+from duelrank.tallies import dimension_of
+
+_LABELS = "time", "voter", "tags"  # A row counts the same without these.
 
 
 def workbook_table(content: bytes, sheet: str | None, is_header: IsHeader) -> Table:
@@ -16,15 +19,14 @@ def workbook_table(content: bytes, sheet: str | None, is_header: IsHeader) -> Ta
             names = ", ".join(map(quote, book.sheet_names))
             raise InputError(f"there is no sheet {quote(sheet)}; use --sheet with one of {names}")
         sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in (book.sheet_names if sheet is None else [sheet])
+            name: _cells(book, name) for name in (book.sheet_names if sheet is None else [sheet])
         }
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"this is not a workbook that can be read ({cause})") from None
     rows = [
         (name, number, [cell or "" for cell in row])
-        for name, frame in sheets.items()
+        for name, (frame, _) in sheets.items()
         for number, row in enumerate(frame.head(TITLE_ROWS).rows(), 1)
     ]
     if not rows:
@@ -36,8 +38,23 @@ def workbook_table(content: bytes, sheet: str | None, is_header: IsHeader) -> Ta
     name, above, header = headers[0] if headers else max(rows, key=lambda row: filled(row[2]))
 
     def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
-        body = sheets[name][above:]
+        cells, errors = sheets[name]
+        body = cells[above:]
         frame = pl.DataFrame({field: body.to_series(number) for field, number in wanted.items()})
-        yield Rows(frame, counting(f"sheet {quote(name)}, row", above + 1))
+        # An error reads as a blank, which would pass for a weight of 1 or a feature of 0.
+        counted = {number for field, number in wanted.items() if dimension_of(field) not in _LABELS}
+        faults = {
+            row - above: f"{quote(header[column])} holds a formula's error, such as #DIV/0!"
+            for row, column in errors
+            if row >= above and column in counted
+        }
+        yield Rows(frame, counting(f"sheet {quote(name)}, row", above + 1), faults)
 
     return Table(header, read)
+
+
+def _cells(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, list[tuple[int, int]]]:
+    """A sheet as text, and the row and column of each cell that holds an error."""
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+    cells, found = sheet.to_arrow_with_errors()
+    return pl.DataFrame(cells), [error.offset_position for error in found.errors] if found else []
