@@ -158,3 +158,18 @@ def test_the_shortcut_never_differs_on_a_damaged_body():
 
 def test_the_shortcut_leaves_an_event_that_is_split_over_lines():
     assert plain.read(b"%b\n%b\n" % (LINE, LINE.replace(b", ", b",\n"))) is None
+
+
+def test_a_post_that_was_read_for_one_board_never_reaches_its_successor(store, intake, monkeypatch):
+    store.create("b", BoardSettings(keep=()))
+    commit = store.commit
+
+    def overtaken(*arguments):
+        store.delete("b")
+        store.create("b", BoardSettings())
+        commit(*arguments)
+
+    monkeypatch.setattr(store, "commit", overtaken)
+    with pytest.raises(Unavailable, match="send it again"):
+        intake.submit("b", LINE).result()
+    assert counted(store) == 0

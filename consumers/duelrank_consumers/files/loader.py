@@ -119,7 +119,7 @@ def _load(store: Store, board: str, config: BoardConfig, content: Content, separ
                     loaded = _moved(loaded, content, tallies, digest)
                     new = {key: msgspec.json.encode(loaded).decode(), TURN: random_id()}
                     moves = {name: Move(positions.get(name), to) for name, to in new.items()}
-                    delta = pack_tallies(tallies.keeping(config.settings).merged())
+                    delta = _delta(tallies, config.settings)
                     commit = Commit(random_id(), delta, moves, board_id=config.id)
                     _patiently(lambda commit=commit: store.commit(board, commit))  # type: ignore[misc]
                     positions |= new
@@ -133,6 +133,13 @@ def _load(store: Store, board: str, config: BoardConfig, content: Content, separ
     already = f"; {before:,} were loaded before" * bool(before)
     log.info("%s: added %s rows to board %s%s", name, f"{added:,}", board, already)
     return added
+
+
+def _delta(tallies: Tallies, settings: BoardSettings) -> bytes:
+    """Stamps come after the fingerprints, so that a file is still known on another day."""
+    if settings.stamp_time:
+        tallies = tallies.stamped(int(time.time()))
+    return pack_tallies(tallies.keeping(settings).merged())
 
 
 def _moved(loaded: Loaded, content: Content, tallies: Tallies, digest: str) -> Loaded:

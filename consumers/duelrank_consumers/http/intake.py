@@ -9,7 +9,7 @@ from threading import Lock
 
 from duelrank.format import pack_tallies
 from duelrank.options import BoardSettings
-from duelrank.stores.base import Backlog, Commit, DeadLetter, NotFound, Store, Unavailable
+from duelrank.stores.base import Backlog, Commit, Fenced, NotFound, Store, Unavailable
 from duelrank.stores.log import random_id
 from duelrank.tallies import Tallies
 from duelrank.values import parse_name
@@ -58,7 +58,7 @@ class Intake:
         tallies = Tallies.of_items([parse_name(item, "item") for item in items])
         self._store.check_durable()
         self._store.create(board, BoardSettings())
-        self._commit(board, pack_tallies(tallies), [])
+        self._commit(board, Commit(random_id(), pack_tallies(tallies)))
         return len(tallies.items)
 
     def forget(self, board: str) -> None:
@@ -94,25 +94,27 @@ class Intake:
     def _store_posts(self, board: str, posts: list[_Post]) -> None:
         self._store.check_durable()  # A post cannot be replayed, so the store must keep it.
         try:
-            settings = self._store.config(board).settings
+            config = self._store.config(board)
         except NotFound:
             if all(post.body.votes_only for post in posts):
                 raise
-            settings = self._store.create(board, BoardSettings()).settings
-        read = read_bodies([post.body for post in posts], settings, time.time())
+            config = self._store.create(board, BoardSettings())
+        read = read_bodies([post.body for post in posts], config.settings, time.time())
         if read.delta or read.letters:
-            self._commit(board, read.delta, read.letters)
+            # The delta holds only what this board keeps, so another of its name must not get it.
+            self._commit(board, Commit(random_id(), read.delta, {}, read.letters, config.id))
         ACCEPTED.labels(board, "http").inc(read.accepted)
         REJECTED.labels(board, "http").inc(len(read.letters))
         for post, receipt in zip(posts, read.receipts, strict=True):
             post.receipt.set_result(receipt)
 
-    def _commit(self, board: str, delta: bytes | None, letters: list[DeadLetter]) -> None:
+    def _commit(self, board: str, commit: Commit) -> None:
         """Repeats one commit, which is safe, where a client's second post might count twice."""
-        commit = Commit(random_id(), delta, dead_letters=letters)
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 return self._store.commit(board, commit)
+            except Fenced as error:
+                raise Unavailable(f"{error} during this post; send it again") from None
             except Unavailable as error:
                 if isinstance(error, Backlog) and attempt == 1:
                     raise

@@ -26,7 +26,8 @@ def connect(kind: Any, settings: KafkaSettings, **options: object) -> Any:
     networks = []
 
     def network(**config: object) -> Any:
-        networks.append(client := KafkaNetClient(**config))
+        # Its thread is slow whenever a refit takes the CPU, which is no cause for a warning.
+        networks.append(client := KafkaNetClient(**config, slow_task_threshold_secs=0))
         # kafka-python 3.0 does not pass this option on, and so would create a missing topic.
         client.cluster.config["allow_auto_create_topics"] = False
         if "group_id" in options:

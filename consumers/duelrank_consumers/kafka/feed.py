@@ -14,6 +14,7 @@ import time
 from threading import Event
 
 from kafka import errors
+from msgspec.structs import replace
 
 from duelrank.options import BoardSettings
 from duelrank.stores.base import Commit, Fenced, NotFound, Store, Unavailable
@@ -101,7 +102,7 @@ class Feed:
         stored = positions_in(self._topic.name, self._store.positions(self._board))
         extent, owned = self._topic.extent(), self._member.partitions()
         if mending := mend(stored, extent, owned, self._accept_gap):
-            self._store.commit(self._board, mending)
+            self._store.commit(self._board, replace(mending, board_id=self._board_id))
         elif stored.keys() >= set(owned):
             for partition in owned:
                 if self._held.get(partition) != stored[partition]:
@@ -137,7 +138,7 @@ class Feed:
     def _advance(self, reached: dict[int, Position], messages: Messages | None) -> None:
         delta, letters = (messages.delta(), messages.dead_letters) if messages else (None, [])
         steps = moves(self._topic.name, self._held, reached)
-        commit = Commit(random_id(), delta, steps, letters)
+        commit = Commit(random_id(), delta, steps, letters, self._member.board_id)
         while True:
             try:
                 self._store.commit(self._board, commit)

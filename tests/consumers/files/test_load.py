@@ -153,3 +153,14 @@ def test_stored_fingerprints_never_change():
     event = {"winner": "oak", "loser": "élm", "weight": 2, "time": -5, "voter": "u", "event_id": 1}
     (batch := Batch(0)).add_mapping(event | {"tags": {"t": "x"}, "features": {"f": -0.5}})
     assert content.row_hashes(batch.tallies()).tolist() == [12613687613212507478]
+
+
+def test_untimed_rows_are_stamped_and_still_known_on_another_day(loader, monkeypatch):
+    day, frame = 86_400, votes(50).drop("event_id")
+    monkeypatch.setattr("time.time", lambda: 20_000.5 * day)
+    assert loader(loader.write("a.csv", frame[:30]), settings={"stamp_time": True}) == 30
+    monkeypatch.setattr("time.time", lambda: 20_001.5 * day)
+    assert loader(loader.write("a.csv", frame)) == 20
+    rows = read_ledger(loader.store, "board").tallies().rows
+    by_day = rows.group_by(pl.col("time") // day).agg(pl.col("weight").sum())
+    assert dict(by_day.rows()) == {20_000: 30, 20_001: 20}

@@ -7,11 +7,12 @@ from contextlib import closing
 
 import pytest
 from kafka import TopicPartition
+from kafka.net.selector import NetworkSelector
 from prometheus_client import REGISTRY
 
 from duelrank.options import BoardSettings
 from duelrank.stores import open_store
-from duelrank.stores.base import Unavailable
+from duelrank.stores.base import Commit, Move, Unavailable
 from duelrank_consumers.kafka.clients import SourceError
 from duelrank_consumers.kafka.positions import positions_in
 from tests.consumers.kafka.reading import await_wins, consuming, failure, rows, win, wins
@@ -286,3 +287,32 @@ def test_unreachable_brokers_are_named(store):
 def test_imports_stay_light(module, heavy):
     code = f"import sys, duelrank_consumers.kafka.{module}; sys.exit({heavy!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_batch_that_was_read_for_one_board_never_reaches_its_successor(store, kafka, monkeypatch):
+    topic, commit = kafka.create_topic(), store.commit
+    first = store.create(topic, BoardSettings(keep=()))
+    kafka.send(topic, [win(voter="u1")])
+
+    def overtaken(board, change):
+        if change.delta and store.config(board).id == first.id:
+            # As a restore does: another board, at the very same positions.
+            positions = {name: Move(None, at) for name, at in store.positions(board).items()}
+            store.delete(board)
+            store.create(board, BoardSettings())
+            commit(board, Commit("restored", None, positions))
+        commit(board, change)
+
+    monkeypatch.setattr(store, "commit", overtaken)
+    with consuming(store, kafka.address, topic):
+        await_wins(store, topic, oak=1)
+    assert [row.get("voter") for row in rows(store, topic)] == ["u1"]
+
+
+def test_a_busy_process_gets_no_warnings_about_the_event_loop(store, kafka, caplog, monkeypatch):
+    monkeypatch.setitem(NetworkSelector.DEFAULT_CONFIG, "slow_task_threshold_secs", 1e-9)
+    topic = kafka.create_topic()
+    kafka.send(topic, [win()])
+    caplog.clear()
+    read_all(store, kafka, topic, oak=1)
+    assert "blocking the event loop" not in caplog.text
