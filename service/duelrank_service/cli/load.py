@@ -9,7 +9,8 @@ from duelrank.options import BoardSettings
 from duelrank.readers.options import ReadOptions
 from duelrank_service.cli.flags import flags
 from duelrank_service.cli.rank import Files, narrated
-from duelrank_service.cli.store import DEFAULT_STORE, BoardFlag, StoreFlag, TrustRedisFlag
+from duelrank_service.cli.store import BoardFlag, ConfigFlag, StoreFlag, TrustRedisFlag
+from duelrank_service.settings import SettingsFile
 
 
 def _switch(name: str, help: str) -> Any:
@@ -23,8 +24,9 @@ def load(
     board: BoardFlag,
     reading: dict[str, Any],
     settings: dict[str, Any],
-    store: StoreFlag = DEFAULT_STORE,
+    store: StoreFlag = "",
     trust_redis: TrustRedisFlag = False,
+    config: ConfigFlag = None,
     separate: Annotated[
         bool, _switch("--separate", "Count all rows as new, even if a file seems to have changed.")
     ] = False,
@@ -36,13 +38,13 @@ def load(
     ] = False,
 ) -> None:
     """Add files to a board. Rows that it already has are not counted again."""
-    from duelrank.stores import open_store
     from duelrank_consumers import files as consumer
 
     if force and not replace:
         raise OptionError("--force goes with --replace")
-    options = ReadOptions.parse(reading)
-    with narrated(), open_store(store, trust_redis=trust_redis) as opened:
+    options, file = ReadOptions.parse(reading), SettingsFile.read(config)
+    with narrated(), file.open_store(store, trust_redis) as opened:
+        file.supply(opened)  # Its settings and views decide what is kept of the rows.
         consumer.load(
             opened, board, files, options, settings, separate=separate, replace=replace, force=force
         )

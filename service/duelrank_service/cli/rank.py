@@ -85,7 +85,7 @@ def narrated() -> Iterator[None]:
         def on_start(self, _: object) -> None:
             if not self.said:
                 self.said = True
-                _say("compiling the solver for this machine; later runs skip this")
+                _say("compiling the solver for this machine; it is kept if a cache is writable")
 
         def on_end(self, _: object) -> None:
             pass

@@ -1,23 +1,13 @@
 """The commands that run the service: all roles together, or one each."""
 
-from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_service.cli.flags import flags
-from duelrank_service.cli.store import BoardFlag, StoreFlag, TrustRedisFlag
+from duelrank_service.cli.store import BoardFlag, ConfigFlag, StoreFlag, TrustRedisFlag
 from duelrank_service.settings import ApiSettings, ProcessSettings, ScheduleSettings, SettingsFile
 
 Given = dict[str, Any]
-
-ConfigFlag = Annotated[
-    Path | None,
-    typer.Option(
-        "--config", envvar="DUELRANK_CONFIG", metavar="FILE", help="A TOML settings file."
-    ),
-]
 
 process_flags = flags("process", ProcessSettings, "Process", env=True)
 api_flags = flags("access", ApiSettings, "API", env=True)

@@ -1,10 +1,9 @@
 """The flags of every command that opens a store."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
-
-DEFAULT_STORE = "duelrank.db"
 
 StoreFlag = Annotated[
     str,
@@ -12,7 +11,7 @@ StoreFlag = Annotated[
         "--store",
         envvar="DUELRANK_STORE",
         metavar="PATH|URL",
-        help="A SQLite file, or a redis:// or rediss:// URL of a server or Cluster.",
+        help="A SQLite file (duelrank.db unless given), or a redis:// or rediss:// URL.",
     ),
 ]
 TrustRedisFlag = Annotated[
@@ -21,6 +20,12 @@ TrustRedisFlag = Annotated[
         "--trust-redis",
         envvar="DUELRANK_TRUST_REDIS",
         help="Vouch that a Redis which hides its settings never evicts and is durable.",
+    ),
+]
+ConfigFlag = Annotated[
+    Path | None,
+    typer.Option(
+        "--config", envvar="DUELRANK_CONFIG", metavar="FILE", help="A TOML settings file."
     ),
 ]
 BoardFlag = Annotated[

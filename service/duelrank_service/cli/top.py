@@ -12,8 +12,7 @@ import typer
 from duelrank import limits
 from duelrank.errors import FitError, quote
 from duelrank.stores.base import NotFound, Store, Unavailable, check_name
-from duelrank_service.cli.serve import ConfigFlag
-from duelrank_service.cli.store import BoardFlag, StoreFlag, TrustRedisFlag
+from duelrank_service.cli.store import BoardFlag, ConfigFlag, StoreFlag, TrustRedisFlag
 from duelrank_service.process import stop_on_signals
 from duelrank_service.settings import SettingsFile
 
