@@ -1,0 +1,59 @@
+"""What a board holds and has published, as plain values that any release can be compared with."""
+
+import msgspec
+
+from duelrank.publishing import Reader
+from duelrank.scheduler import read_ledger
+
+BOARD = "trees"
+
+
+def plain(value):
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def tallies(store):
+    """Which side of a tally an item is on is the ledger's choice, so put them in name order."""
+    held, found = read_ledger(store, BOARD).tallies(), []
+    for row in held.rows.iter_rows(named=True):
+        a, b = held.items[row.pop("a")], held.items[row.pop("b")]
+        if a > b:
+            a, b, row["outcome"] = b, a, {0: 1, 1: 0}.get(row["outcome"], row["outcome"])
+            row |= {k: -v for k, v in row.items() if k.startswith("feature:") and v}
+        details = {k: v for k, v in sorted(row.items()) if v or k == "outcome"}
+        found.append({"a": a, "b": b, **details})
+    return sorted(found, key=repr)
+
+
+def stored(store):
+    config, ledger = store.config(BOARD), read_ledger(store, BOARD)
+    return plain(
+        {
+            "settings": config.settings,
+            "views": config.views,
+            "positions": store.positions(BOARD),
+            "dead_letters": store.dead_letters(BOARD),
+            "declared": sorted(ledger.names.values.gather(ledger.declared)),
+            "unmatched": ledger.unmatched,
+            "horizon": ledger.horizon,
+            "tallies": tallies(store),
+        }
+    )
+
+
+def ranking(store, view):
+    page = Reader(store, BOARD, view, operator=True).page(100)
+    fields = "item", "rank", "rating", "se", "wins", "losses", "ties"
+    rows = [{field: row.get(field) for field in fields} for row in page["items"]]
+    return {"events": page["events"], "items": rows}
+
+
+def reports(store):
+    reader = Reader(store, BOARD, "default", operator=True)
+    item = reader.item("oak")
+    return {
+        "opponents": item["opponents"],
+        "last_rank": item["history"][-1]["rank"],
+        "leaders": reader.matchups(3)["items"],
+        "voters": {row["voter"]: row["votes"] for row in reader.voters(100)["voters"]},
+    }

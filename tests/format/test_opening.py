@@ -1,0 +1,114 @@
+"""Every release opens what store format 1 wrote. If this fails, mend the code and not the files."""
+
+import json
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from duelrank.backup import Backup
+from duelrank.options import BoardSettings, ViewOptions
+from duelrank.publishing import Reader
+from duelrank.readers.options import ReadOptions
+from duelrank.stores import open_store
+from duelrank_consumers.files import load
+from duelrank_consumers.kafka.positions import positions_in
+from tests.engine.scheduler.rig import commit_of, running
+from tests.format import contents
+from tests.format.contents import BOARD
+from tests.servers.redis import RedisServer
+from tests.servers.support import wait_until
+
+FOLDER = Path(__file__).parent / "1"
+EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+
+# A backup holds neither a log nor what was published.
+only_stores = pytest.mark.parametrize("old", ["sqlite", "redis"], indirect=True)
+
+
+@pytest.fixture(params=["sqlite", "redis", "backup"])
+def old(request, tmp_path):
+    location = str(tmp_path / "store.sqlite")
+    with ExitStack() as stack:
+        if request.param == "sqlite":
+            shutil.copyfile(FOLDER / "store.sqlite", location)
+        elif request.param == "redis":
+            shutil.copyfile(FOLDER / "dump.rdb", tmp_path / "dump.rdb")
+            location = stack.enter_context(RedisServer(tmp_path, appendonly="no")).url
+        store = stack.enter_context(open_store(location))
+        if request.param == "backup":
+            backup = Backup.read(FOLDER / "board.backup")
+            backup.restore(store, backup.board)
+        yield store
+
+
+def rankings(store):
+    return {view: contents.ranking(store, view) for view in EXPECTED["rankings"]}
+
+
+def roughly(row):
+    return row | {name: pytest.approx(row[name], 1e-4) for name in ("rating", "se") if row[name]}
+
+
+def test_the_board_uses_every_dimension_setting_and_option():
+    columns = {column for tally in EXPECTED["tallies"] for column in tally}
+    assert columns >= {"time", "voter", "tag:category", "feature:length", "weight"}
+    assert EXPECTED["unmatched"] == 1
+    assert any(
+        tally["time"] < EXPECTED["horizon"] and "voter" not in tally
+        for tally in EXPECTED["tallies"]
+    )
+    # When a later release adds an option, leave it out of these comparisons by name.
+    assert set(EXPECTED["settings"]) == set(BoardSettings.__struct_fields__)
+    options = {option for view in EXPECTED["views"].values() for option in view}
+    assert options == set(ViewOptions.__struct_fields__)
+
+
+def test_tallies_settings_views_positions_and_dead_letters_are_as_stored(old):
+    assert old.boards() == [BOARD]
+    for part, found in contents.stored(old).items():
+        assert found == EXPECTED[part], part
+
+
+@only_stores
+def test_the_board_is_a_snapshot_and_a_log(old):
+    status = old.status(BOARD)
+    assert (status.manifest.chunks, status.log_deltas) == (1, 3)
+
+
+def test_sources_resume_where_they_were(old):
+    positions = positions_in("votes", old.positions(BOARD))
+    assert {partition: at.offset for partition, at in positions.items()} == {0: 102, 1: 24}
+    assert load(old, BOARD, [str(FOLDER / "results.csv")], ReadOptions()) == 0
+
+
+def test_a_stored_event_id_still_counts_once(old):
+    old.commit(BOARD, commit_of(*EXPECTED["repeats"]))
+    assert contents.tallies(old) == EXPECTED["tallies"]
+    old.commit(BOARD, commit_of(EXPECTED["repeats"][0] | {"event_id": "new"}))
+    assert contents.tallies(old) != EXPECTED["tallies"]
+
+
+@only_stores
+def test_what_was_published_can_be_read(old):
+    assert sorted(old.published(BOARD)) == sorted(EXPECTED["rankings"])
+    assert rankings(old) == EXPECTED["rankings"]
+    assert contents.reports(old) == EXPECTED["reports"]
+    assert len(Reader(old, BOARD, "default", operator=True).pairs(2)) == 2
+    head = json.loads(old.head(BOARD, "default"))
+    assert [row["item"] for row in head["items"][:3]] == EXPECTED["reports"]["leaders"]
+
+
+def test_a_scheduler_publishes_the_same_rankings(old):
+    def versions():
+        heads = (old.head(BOARD, view) for view in EXPECTED["rankings"])
+        return [json.loads(head)["version"] if head else 0 for head in heads]
+
+    before = versions()
+    with running(old):
+        wait_until(lambda: all(new > last for new, last in zip(versions(), before, strict=True)))
+    for view, found in rankings(old).items():
+        expected = EXPECTED["rankings"][view]
+        assert found["events"] == expected["events"], view
+        assert found["items"] == list(map(roughly, expected["items"])), view
