@@ -41,7 +41,7 @@ def read(body: bytes) -> Tallies | None:
         return None
     numbers, firsts = Index().add(hashes)
     try:
-        values = _strings(b"[%b]" % _gather(text, spans, firsts).data)
+        values = _strings(b"[%b]" % _gather(text, spans, firsts).tobytes())
         a, b, winner = (numbers[fields.index(name) :: len(fields)] for name in (*sides, "winner"))
         return _tallies(values, a, b, winner)
     except (InputError, msgspec.DecodeError, UnicodeDecodeError):
