@@ -117,3 +117,29 @@ def test_without_intervals_there_are_no_certainty_columns():
     ranking = rank(record("oak", "elm", 3, 1), intervals=False)
     assert not {"se", "rating_low", "best_rank", "p_top"} & set(ranking.table.columns)
     assert ranking.summary["top"]["probability"] is None
+
+
+def test_a_row_is_the_same_however_it_is_read():
+    ranking = rank(workloads.uniform(1_800, 5_000).frame(), prior=0.01)
+    first = ranking.top(200)
+    assert first.equals(ranking.table.head(200))
+    assert first.equals(ranking.top(200))
+
+
+def test_an_error_follows_the_one_opponent_that_it_leans_on():
+    def games(winner, loser, wins, losses):
+        pairs = [(winner, loser)] * wins + [(loser, winner)] * losses
+        return pl.DataFrame(pairs, ["winner", "loser"], orient="row")
+
+    start = [workloads.uniform(1_200, 30_000).frame(), games("x", "y", 60, 40)]
+    batches = pl.concat([*start, games("y", "item-1", 7, 1)]), games("y", "item-1", 35, 5)
+    board = duelrank.Board(top=1_000, prior=1)
+    for batch in batches:
+        board.add(batch)
+        ranking = board.refit()
+    assert error_ratios(ranking, pl.concat(batches)) == approx(1, abs=0.05)
+
+
+def test_chances_add_up_to_a_large_k():
+    ranking = rank(workloads.uniform(2_500, 12_000).frame(), top=1_000)
+    assert ranking.table["p_top"].sum() == approx(1_000, rel=0.005)

@@ -31,7 +31,7 @@ class Direct:
         """The covariance times (n, s) columns that sum to zero in each group."""
         return self._groups.center(self._read(self._factors.solve(contrasts)))
 
-    def refine(self, items: Ints, allowance: Floats) -> None:
+    def refine(self, items: Ints, offset: Floats) -> None:
         """Nothing to do: every variance is exact."""
 
     def _read(self, values: Floats) -> Floats:

@@ -35,9 +35,8 @@ class Errors:
             self.effects = np.sqrt(sampling.dispersion * (root**2).sum(axis=1))
             self._loading = response @ root
 
-        self._offset = (self._loading**2).sum(
-            axis=1
-        )  # what the variance shown adds to the inverse's
+        # What the variance shown adds to the inverse's.
+        self._offset = (self._loading**2).sum(axis=1)
         if anchor is not None:
             column = self.inverse.multiply(contrasts(sampling, np.array([anchor])))[:, 0]
             apart = ((self._loading - self._loading[anchor]) ** 2).sum(axis=1)
@@ -51,7 +50,7 @@ class Errors:
 
     def shown(self, items: Ints) -> Floats:
         """These items' standard errors, each within 5% of the exact one."""
-        self.inverse.refine(items, np.maximum((self.inverse.variance + self._offset)[items], 0))
+        self.inverse.refine(items, self._offset)
         variance = np.maximum((self.inverse.variance + self._offset)[items], 0)
         return np.sqrt(self._sampling.dispersion * variance * (items != self._anchor))
 

@@ -18,6 +18,7 @@ from duelrank.fit.linear import MOST_STEPS
 from duelrank.progress import track
 
 DOUBT = 0.08  # of a variance, so 4% of a standard error
+LEANING = 0.25  # An item with more rest leans on a few opponents, whom any event may change.
 BLOCK = 16  # solves that share one pass over the edges
 
 
@@ -28,6 +29,7 @@ class Known:
     own: Floats
     rest: Floats  # as a multiple of `own`
     doubt: Floats  # as a multiple of `own`
+    gained: Floats  # the share by which 1 / `own` has grown since `rest` was measured
 
 
 class Probed:
@@ -44,22 +46,25 @@ class Probed:
         self._lever = (1 - 1 / sampling.groups.own_size) / system.diagonal
         self._own = self._lever**2 * (sampling.noise or system).diagonal + 1e-300
         n = len(self._own)
-        self._rest, self._doubt = np.zeros(n), np.full(n, np.inf)
+        self._rest, self._doubt, self._gained = np.zeros(n), np.full(n, np.inf), np.zeros(n)
         self._probes, self._sums = 0, np.zeros((2, n))
         if known is None:
             self._probe(np.arange(n, dtype=np.int32))
         else:
             old = len(known.own)
-            moved = np.abs(known.own / self._own[:old] - 1) + (1 if soft else drift)
-            self._rest[:old] = known.rest
-            self._doubt[:old] = known.doubt + np.abs(known.rest) * moved
+            gain = known.own / self._own[:old] - 1
+            moved = np.abs(gain) + np.where(soft | (known.rest > LEANING), 1, drift)
+            self._rest[:old], self._gained[:old] = known.rest, known.gained + gain
+            # Games against one little-known opponent add to the rest, by their share squared.
+            added = np.maximum(self._gained[:old] ** 2 - known.gained**2, 0)
+            self._doubt[:old] = known.doubt + np.abs(known.rest) * moved + added
 
     @property
     def variance(self) -> Floats:
         return self._own * np.maximum(1 + self._rest, 0.01)
 
     def known(self) -> Known:
-        return Known(self._own, self._rest.copy(), self._doubt.copy())
+        return Known(self._own, self._rest.copy(), self._doubt.copy(), self._gained.copy())
 
     def multiply(self, contrasts: Floats) -> Floats:
         """The covariance times (n, s) columns that sum to zero in each group."""
@@ -68,14 +73,17 @@ class Probed:
             product = self._solve(noise(product), self._accuracy / 10)
         return self._sampling.groups.center(product)
 
-    def refine(self, items: Ints, allowance: Floats) -> None:
-        """Bring these items' variances to within DOUBT · `allowance`, and change no others."""
-        allowed = DOUBT * allowance / self._own[items]
+    def refine(self, items: Ints, offset: Floats) -> None:
+        """Bring these items' variances, plus the (n,) `offset`, to within DOUBT.
+
+        No other variance changes, nor one that is within it already, so a row is read only one way.
+        """
         with track("Standard errors", len(items)) as advance:
             while True:
-                doubtful = self._doubt[items] > allowed
+                shown = np.maximum(1 + self._rest[items] + offset[items] / self._own[items], 0)
+                doubtful = self._doubt[items] > DOUBT * shown
                 advance(len(items) - int(doubtful.sum()))
-                items, allowed = items[doubtful], allowed[doubtful]
+                items = items[doubtful]
                 if not len(items):
                     return
                 if len(items) > max(self._probes, 2 * BLOCK):
@@ -87,7 +95,8 @@ class Probed:
         columns = contrasts(self._sampling, items)
         response, noise = self._solve(columns, self._accuracy), self._sampling.noise
         variance = dot(noise(response) if noise else columns, response)
-        self._rest[items], self._doubt[items] = variance / self._own[items] - 1, 0
+        self._rest[items] = variance / self._own[items] - 1
+        self._doubt[items] = self._gained[items] = 0
 
     def _probe(self, items: Ints) -> None:
         sampling = self._sampling
@@ -108,7 +117,7 @@ class Probed:
         self._probes += BLOCK
 
         square, cross = self._sums[:, items] / (self._probes * self._own[items])
-        self._rest[items] = square + cross
+        self._rest[items], self._gained[items] = square + cross, 0
         # A small figure may be luck, so none is trusted more than the typical one.
         square = np.maximum(square, np.median(square))
         spread = np.sqrt(2 * square**2 + (4 * square if sampling.noise else 0))

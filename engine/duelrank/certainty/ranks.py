@@ -23,7 +23,7 @@ class Ranks:
     """Seeded draws from the normal approximation to the scores of one group.
 
     `leaders` are the published top K, as positions in `scores` and `errors`. `covariance` gives
-    the matrix between some positions, or None to draw them independently.
+    the matrix between some positions, or None to draw them independently. `in_order` sorts some.
     """
 
     def __init__(
@@ -63,8 +63,9 @@ class Ranks:
             # The others would raise the bar. Scaling so that the chances add up to K allows for it.
             near = np.flatnonzero(self._rest & (scores + 4.5 * errors > self._quantiles[0]))
             stride = len(near) // 500 + 1
-            more = stride * self._chance(near[::stride]).sum()
-            self._scale = k / (k + more)
+            sample = self._chance(near[::stride])
+            counts = np.repeat([1, stride], [len(self._share), len(sample)])
+            self._scale = _scale_to(k, np.concatenate([self._share, sample]), counts)
 
     def p_top(self, items: Ints) -> Floats:
         chances = np.zeros(len(self._scores))
@@ -72,9 +73,7 @@ class Ranks:
         near = self._scores[items] + 6 * self._errors[items] > self._quantiles[0]
         rest = items[self._rest[items] & near]
         chances[rest] = self._chance(rest)
-        # In odds, so that a certain leader stays certain.
-        chances = chances[items]
-        return self._scale * chances / (1 - (1 - self._scale) * chances)
+        return _scaled(chances[items], self._scale)
 
     def ranges(self, items: Ints) -> tuple[Ints, Ints]:
         """The best and the worst rank of each item, at 95%."""
@@ -123,6 +122,23 @@ class Ranks:
 
 
 _MIDPOINTS = (np.arange(16) + 0.5) / 16
+
+
+def _scaled(chances: Floats, scale: float) -> Floats:
+    """In odds, so that a certain leader stays certain."""
+    return scale * chances / (scale * chances + (1 - chances))
+
+
+def _scale_to(total: int, chances: Floats, counts: NDArray[np.integer]) -> float:
+    """The scale at which the chances, each counted so many times, add up to `total`."""
+    scale = 1.0
+    for _ in range(8):  # Newton's method on its logarithm
+        scaled = _scaled(chances, scale)
+        excess = counts @ scaled - total
+        if abs(excess) < 1e-3:
+            break
+        scale *= np.exp(-excess / max(counts @ (scaled * (1 - scaled)), abs(excess)))
+    return scale
 
 
 def _exceed(scores: Floats, errors: Floats, bars: Floats) -> Floats:
