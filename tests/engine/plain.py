@@ -63,7 +63,7 @@ def dense_spectral(events, prior, fractions):
     np.add.at(rates, (b, a), weight * won)
     np.add.at(rates, (a, b), weight * (1 - won))
     if fractions:
-        rates /= np.maximum(rates + rates.T, 1e-300)
+        rates /= np.maximum(rates + rates.T, 1)
     rates[n, :n] = rates[:n, n] = 2 * prior
     flow = (rates - np.diag(rates.sum(axis=1))).T
     scores = np.log(np.linalg.solve(flow[:n, :n], -flow[:n, n]))

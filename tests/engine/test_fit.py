@@ -260,3 +260,24 @@ def test_threads_do_not_change_the_scores(monkeypatch):
     monkeypatch.setattr("duelrank.compiled.SHARE", 100)
     monkeypatch.setattr("duelrank.compiled.THREADS", 3)
     assert column(rank(frame)) == approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("link", [stats.gumbel_r, stats.norm(1), stats.uniform(-1, 2), stats.t])
+def test_a_link_that_would_give_wrong_scores_is_refused(link):
+    with pytest.raises(duelrank.Error, match="link"):
+        rank(record("oak", "elm", 3, 1), link=link)
+
+
+def test_heavy_weights_do_not_make_spectral_scores_seem_too_far_apart():
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        events = [e | {"weight": float(random.choice([1, 1e3]))} for e in simulate(10, 20, seed)]
+        exact = dense_spectral(events, 1, fractions=False)
+        assert column(rank(events, method="spectral", prior=1)) == approx(exact, abs=1e-6)
+
+
+def test_a_bridge_too_faint_for_floats_is_no_crash():
+    old, new = {"time": "2020-01-01"}, {"time": "2026-01-01"}
+    events = record("oak", "elm", 2, 2, **new) + record("ash", "fir", 2, 2, **new)
+    ranking = rank(events + record("elm", "ash", 1, 1, **old), prior=0, half_life="1d")
+    assert ranking.table["se"].is_between(1e3, 1e20).all()

@@ -50,7 +50,7 @@ class Banded:
     def __init__(self, system: Laplacian, groups: Groups, levels: Levels) -> None:
         self._order, self._n = levels.order, len(system.ridge)
         self._blocks = [slice(*pair) for pair in pairwise(levels.bounds)]
-        diagonal = system.diagonal.copy()
+        diagonal = system.diagonal * (1 + 1e-14)  # or an edge lost to rounding makes it singular
         roots = groups.roots
         held = groups.totals(system.ridge.real) > 1e-9 * groups.totals(diagonal.real)
         diagonal[roots] += np.where(held[roots], 0, diagonal[roots].real)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from duelrank.compiled import Floats, Ints
-from duelrank.fit.balance import Balance
+from duelrank.fit.balance import ALL, Balance, pick
 from duelrank.fit.graph import Graph
 from duelrank.fit.identify import identified_features, require_finite_scores
 from duelrank.fit.links import Logit
@@ -35,6 +35,7 @@ class Estimate:
         self.converged = True
         self.steps = 0
         self.features = np.zeros(graph.x.shape[1], np.bool_)  # which are identified
+        self._blank = self.features.copy()  # which were always zero at the last review
         self._prior = prior
         self._warm = self._failed = self._resumed = False
         self._since_review = self._since_global = np.inf  # the weight added, as a share
@@ -68,12 +69,18 @@ class Estimate:
         balance, graph = self.balance, self.balance.graph
         balance.grow()
         if not len(graph.groups.roots):
-            self.exact, self._since_review = True, np.inf
+            self.exact, self.converged, self._since_review = True, True, np.inf
+            self.features[:] = False
+            return
+        if not change and self.exact and self.converged and not self._failed:
+            self.steps = 0
             return
         self._since_review += change / graph.weight
         self._since_global += change / graph.weight
         reshaped, self._shape = graph.shape_changes != self._shape, graph.shape_changes
         due = (self._since_review > REVIEW_AFTER or self._failed) and not self._resumed
+        if self._blank.any():
+            due |= bool(pick(graph.x, ALL if edges is None else edges)[:, self._blank].any())
         self._resumed = False
         self._failed = True  # until the end, so that whatever raises, the next refit is a review
         if self._prior == 0:
@@ -121,7 +128,7 @@ class Estimate:
     def _review_features(self) -> None:
         """Hold unidentified effects at zero, and the rest just enough to keep them finite."""
         balance, x = self.balance, self.balance.graph.x
-        self.features = identified_features(balance.graph)
+        self.features, self._blank = identified_features(balance.graph), ~x.any(axis=0)
         size = np.maximum(np.einsum("ek,ek->k", x, x) / len(x), 1e-200)
         balance.effect_ridge = np.where(self.features, 1e-5 * size, 1e30)
         balance.effects *= self.features
@@ -133,5 +140,6 @@ class Estimate:
         likelihood.scores[:] = rough_spectral(graph, likelihood.prior)
         likelihood.evaluate()
         fit_with_auto_prior(Newton(likelihood), 1e-6)
-        games_an_edge = graph.weight / graph.pairs() if model.fractions else 1
-        self.balance.prior, self.balance.draws = likelihood.prior / games_an_edge, likelihood.draws
+        games = graph.won + graph.lost
+        rate = float(np.sum(games * model.rate(games)) / games.sum())  # of the average game
+        self.balance.prior, self.balance.draws = likelihood.prior * rate, likelihood.draws

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from duelrank.compiled import DUST, Floats, Ints, Mask, kernel
-from duelrank.index import Index, grown, pair_keys
+from duelrank.index import grown
 
 WINS, LOSSES, TIES, GAMES = range(4)
 
@@ -100,6 +100,7 @@ class Graph:
         self.weight += weight
         self.tied += tied
         if emptied:
+            self.weight = float(self._won.sum() + self._lost.sum())  # Rounding may have left none.
             self._parent[:] = 0
             edge = np.arange(m, dtype=np.int32)
         joined = _join(self._parent[:n], self._a, self._b, self._won, self._lost, edge)
@@ -129,14 +130,6 @@ class Graph:
         edges = np.empty(most + len(items), np.int32)
         count = _walk(self._first[items], self._next, edges, most)
         return edges[:count] if count <= most else None
-
-    def pairs(self) -> int:
-        """How many pairs of items have met."""
-        met = self.won + self.lost > 0
-        if not self.x.size:
-            return int(met.sum())
-        a, b = self.a[met], self.b[met]
-        return len(Index().add(pair_keys(np.minimum(a, b), np.maximum(a, b)))[1])
 
     def _reslice(self) -> None:
         self.a, self.b, self.x = self._a[: self.m], self._b[: self.m], self._x[: self.m]

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from duelrank.compiled import Floats, kernel
+from duelrank.errors import OptionError
 
 
 class Link(Protocol):
@@ -74,4 +75,12 @@ class _Normal:
 def link_for(option: Any) -> Link:
     if isinstance(option, str):
         return Logit() if option == "logit" else Distribution(_Normal)
+    margin = np.array([-5, -0.5, 0.5, 5])
+    try:
+        with np.errstate(all="ignore"):
+            density, below = option.logpdf(margin), option.logcdf(margin)
+    except TypeError as error:
+        raise OptionError(f"the link's logpdf and logcdf must take one array: {error}") from None
+    if not (np.isfinite([density, below]).all() and np.allclose(density, density[::-1])):
+        raise OptionError("the link must be a distribution symmetric about 0, and without bounds")
     return Distribution(option)

@@ -65,7 +65,8 @@ class Chain:
         return inflow - outflow, outflow, inflow
 
     def rate(self, games: Floats) -> Floats | float:
-        return 1 / np.maximum(games, 1e-300) if self.fractions else 1.0
+        """A pair with under one game's weight keeps its counts, so that a half-life fades it."""
+        return 1 / np.maximum(games, 1) if self.fractions else 1.0
 
     def prior(self, strength: float, scores: Floats) -> tuple[Floats, Floats | float]:
         outflow = 2 * strength * np.exp(scores)

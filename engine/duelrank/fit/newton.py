@@ -49,6 +49,8 @@ class Newton:
             accuracy = np.clip(max(local / 4, tolerance / (4 * error + 1e-300)), 1e-4, 0.1)
             # On a soft graph, a rough solve would miss the slow modes altogether.
             step = self.direction(force, min(accuracy, 1 / self.softness if self.steps else 0.03))
+            if self._spread_after(step) > RANGE / 2:
+                step = self.direction(force, 1e-9)  # A rough one can drive π towards 0 for ever.
             if local < 10 * tolerance and np.abs(step * unit).max(initial=0) < tolerance / 2:
                 return True
             self._advance(step, force)
@@ -91,7 +93,7 @@ class Newton:
         balance, graph, n = self.balance, self.balance.graph, self.balance.graph.n
         self.steps += 1
         if not balance.model.symmetric:
-            if np.ptp((balance.scores + step)[graph.groups.active]) > RANGE:
+            if self._spread_after(step) > RANGE:
                 balance.scores[:] = 0  # A later refit starts afresh.
                 raise TooFarApart
             balance.scores += step
@@ -110,6 +112,13 @@ class Newton:
             if uphill < 1e-9 or dot(self.forces()[0], step) > -0.5 * uphill:
                 return
             step, uphill = step / 2, uphill / 2
+
+    def _spread_after(self, step: Floats) -> float:
+        """How far apart a chain's scores would be. Those of the MLE have no limit, and give 0."""
+        balance = self.balance
+        if balance.model.symmetric:
+            return 0.0
+        return float(np.ptp((balance.scores + step)[balance.graph.groups.active]))
 
     def _unit(self, stiffness: Floats, relative: bool) -> Floats:
         """What turns a change in each unknown into the units of the tolerance."""

@@ -13,6 +13,7 @@ from duelrank.fit.newton import Newton
 BELIEF = 2.0  # as if this many more items had shown a spread of 1, which steadies tiny boards
 AGREEMENT = 0.955  # the correlation with a weak-prior fit below which the evidence is not trusted
 STRAIN = 0.25  # a step's Rayleigh quotient: near 1 for noise, near 0 where opponents move together
+WEAKEST = 1e-8  # From scores that heavy new results contradict, λ would run off to zero.
 FEWEST_GAMES = 8  # an item, on average; with fewer, a weak-prior fit is mostly noise
 
 
@@ -36,7 +37,9 @@ def fit_with_auto_prior(newton: Newton, tolerance: float) -> bool:
         balance.evaluate()
 
     def retune() -> None:
-        balance.prior = _evidence_prior(balance)
+        # Where all scores are equal, the forces vanish at any λ, and no later step would settle it.
+        for _ in range(1 if np.abs(balance.scores).max() > 1e-3 else 5):
+            balance.prior = _evidence_prior(balance)
 
     newton.solve(0.05, retune=retune)
     items = graph.groups.active.sum()
@@ -76,7 +79,7 @@ def _evidence_prior(balance: Balance) -> float:
             1 + dispersion * dot(share, 1 - share) / count - 2 * prior * dot(square, inverse) / norm
         )
         change = min(max(math.log(count / norm / prior) / max(slope, 0.1), -1), 1)
-        prior *= math.exp(change)
+        prior = max(prior * math.exp(change), WEAKEST)
         if abs(change) < 0.02:
             break
     return prior
