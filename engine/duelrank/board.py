@@ -1,7 +1,8 @@
 """The Python interface: a board in this process, and `rank`, which is a board with one batch."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -27,6 +28,7 @@ class Board:
     """
 
     def __init__(self, *, seed: int | None = None, **options: Any) -> None:
+        options = _plain(options)
         self._ledger = Ledger(BoardSettings.parse(_take(options, BoardSettings)))
         self._view = View(self._ledger, ViewOptions.parse(options))
         self._ranking: Ranking | None = None
@@ -34,23 +36,25 @@ class Board:
 
     def add(self, data: Any, **reading: Any) -> None:
         """Add files, a frame or event dicts. If any of it is refused, none of it is added."""
-        options = ReadOptions.parse(reading)
+        options = ReadOptions.parse(_plain(reading))
         self._count(list(read(data, options, self._ledger.settings, self._view.options)))
 
     def add_items(self, items: Iterable[str | int]) -> None:
         """Name items that have no events yet, so that `suggest` includes them."""
-        self._ledger.add(Tallies.of_items([parse_name(item, "item") for item in items]))
+        names = [items] if isinstance(items, str) else items
+        self._ledger.add(Tallies.of_items([parse_name(name, "item") for name in names]))
 
     def configure(self, **options: Any) -> None:
         """Change view options and keep the rest. Nothing needs to be added again."""
-        merged = {**msgspec.structs.asdict(self._view.options), **options}
+        merged = {**msgspec.structs.asdict(self._view.options), **_plain(options)}
         self._view, self._ranking = View(self._ledger, ViewOptions.parse(merged)), None
 
     def refit(self) -> Ranking:
         """Rank what has been added. With nothing new, finish converging."""
         view = self._view
         parts = view.parts()
-        if self._ranking is None or view.changed or not view.exact:
+        exact = all(each.exact for each in (view, *parts.values()))
+        if self._ranking is None or view.changed or not exact:
             self._ranking = None
             ranking = view.refit()
             for value, part in sorted(parts.items()):
@@ -89,6 +93,7 @@ def rank(data: Any, **options: Any) -> Ranking:
 
     Takes any view option, reading option and board setting by name.
     """
+    options = _plain(options)
     reading = ReadOptions.parse(_take(options, ReadOptions))
     settings = _take(options, BoardSettings)
     view = ViewOptions.parse(options)
@@ -99,6 +104,27 @@ def rank(data: Any, **options: Any) -> Ranking:
     board = Board(**{**lean, **settings}, **options)
     board._count(read(data, reading, board._ledger.settings, view))
     return board.refit()
+
+
+def _plain(options: dict[str, Any]) -> dict[str, Any]:
+    """Options as Python users write them, in the types that a settings file would give."""
+    lists = ("features", "exclude_voters", "hidden", "keep")
+    return {
+        name: [value] if name in lists and isinstance(value, str) else _builtin(value)
+        for name, value in options.items()
+    }
+
+
+def _builtin(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}s" if value % timedelta(1) else f"{value.days}d"
+    if isinstance(value, Mapping):
+        return {key: _builtin(each) for key, each in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [_builtin(each) for each in value]
+    return value
 
 
 def _take(options: dict[str, Any], kind: type[msgspec.Struct]) -> dict[str, Any]:

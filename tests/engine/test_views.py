@@ -1,5 +1,5 @@
 import json
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from duelrank.events import Batch
 from duelrank.ledger import Ledger
 from duelrank.options import DAY, BoardSettings, ViewOptions
 from duelrank.views import View
-from tests.engine.plain import column, record
+from tests.engine.plain import column, record, simulate
 
 START = 1_700_006_400  # a midnight
 NAMES = ["oak", "elm", "ash", "fir", "yew"]
@@ -287,3 +287,75 @@ def test_the_report_on_voters_finds_planted_cheats():
 def test_a_bad_option_is_named(options, cause):
     with pytest.raises(duelrank.Error, match=cause):
         rank([], **options)
+
+
+@pytest.mark.parametrize(
+    ("written", "plain"),
+    [
+        ({"top": np.int64(1), "intervals": np.False_}, {"top": 1, "intervals": False}),
+        ({"anchor": {"elm": np.float64(0)}}, {"anchor": {"elm": 0}}),
+        ({"hidden": "oak"}, {"hidden": ["oak"]}),
+        ({"hidden": pl.Series(["oak"])}, {"hidden": ["oak"]}),
+        ({"where": {"topic": {"code"}}}, {"where": {"topic": ["code"]}}),
+        ({"half_life": timedelta(hours=36)}, {"half_life": "129600.000000s"}),
+        ({"window": timedelta(weeks=1)}, {"window": "7d"}),
+    ],
+)
+def test_options_may_be_written_as_python_has_them(written, plain):
+    events = record("oak", "elm", 3, 1, time=START)
+    assert rank(events, **written).options == rank(events, **plain).options
+
+
+def test_one_name_is_one_item():
+    board = duelrank.Board()
+    board.add_items("oak")
+    board.add_items("elm")
+    assert set(board.suggest()[0]) == {"oak", "elm"}
+
+
+def test_a_half_life_fades_whole_pairs_under_rank_centrality():
+    events = record("oak", "elm", 9, 1, time=START) + record(
+        "ash", "elm", 6, 4, time=START + 90 * DAY
+    )
+    table = rank(events, method="rank-centrality", half_life="1d").table
+    assert table["item"][0] == "ash"
+    assert table["se"].max() < 3
+
+
+def test_a_part_finishes_converging_after_the_whole_has(monkeypatch):
+    monkeypatch.setattr("duelrank.fit.estimate.SMALL", 0)
+    code, prose = (
+        [event | {"tags": {"topic": topic}} for event in simulate(20, 500, seed)]
+        for seed, topic in enumerate(["code", "prose"])
+    )
+    board = duelrank.Board(split="topic")
+    for batch in (code[:480], code[480:] + prose):
+        board.add(batch)
+        board.refit()
+    assert column(board.refit().parts["code"]) == approx(column(rank(code)), abs=1e-4)
+
+
+def test_a_view_that_nothing_reached_is_not_solved_again():
+    board = duelrank.Board(where={"topic": "code"})
+    board.add(record("oak", "elm", 3, 1, tags={"topic": "code"}))
+    before = board.refit()
+    board.add(record("ash", "elm", 3, 1, tags={"topic": "prose"}))
+    assert board.refit().table.equals(before.table)
+    assert board.refit().summary["fit"]["iterations"] == 0
+
+
+def test_a_feature_is_fitted_once_it_stops_being_zero(monkeypatch):
+    monkeypatch.setattr("duelrank.fit.estimate.SMALL", 0)
+    board = duelrank.Board()
+    board.add(record("oak", "elm", 300, 100, features={"home": 0}))
+    assert not board.refit().summary["fit"]["effects"]
+    board.add(record("oak", "elm", 9, 1, features={"home": 1}))
+    assert board.refit().summary["fit"]["effects"]["home"]["value"] > 1
+
+
+def test_a_tiny_weight_outlives_the_retraction_of_a_huge_one():
+    board = duelrank.Board(prior="paper")
+    board.add(record("oak", "elm", 1e9) + record("ash", "fir", 1e-9))
+    board.refit()
+    board.add(record("oak", "elm", 1e9, retract=True))
+    assert board.refit().table["item"].to_list() == ["ash", "fir"]
