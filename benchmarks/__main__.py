@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-SPEED = ["cold", "warm", "scale", "files", "http", "live", "store", "kafka"]
+SPEED = ["cold", "warm", "scale", "files", "http", "live", "store", "kafka", "combined"]
 ACCURACY = ["prior", "coverage", "pairs", "paper", "forecasts"]
 
 runs = {

@@ -10,8 +10,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int32]
+Floats = NDArray[np.floating[Any]]  # double, except where a comment says why not
+Ints = NDArray[np.integer[Any]]  # 32 bits for items and edges
 Keys = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 

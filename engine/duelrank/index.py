@@ -126,7 +126,7 @@ def _insert(
                 size += 1
                 entry = slots[slot] = tag | np.uint64(size)
             numbers[np.uint64(block + k)] = np.int64(entry & mask) - 1
-    return len(keys) + (warmth & 1), size  # `warmth` is used, or its reads would be dropped.
+    return len(keys) + int(warmth & 1), size  # `warmth` is used, or its reads would be dropped.
 
 
 class Names:

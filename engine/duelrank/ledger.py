@@ -175,8 +175,8 @@ class Ledger:
     def _count(self, items: Ints, rows: pl.DataFrame) -> None:
         details = self._details_of(rows)
         keys = row_hashes(details) if details.width else np.zeros(len(rows), np.uint64)
-        given = (rows[name].to_numpy() for name in ("a", "b", "outcome"))
-        a, b, outcome = _orient(items, *given, _sided(details), keys)
+        a, b, outcome = (rows[name].to_numpy() for name in ("a", "b", "outcome"))
+        a, b, outcome = _orient(items, a, b, outcome, _sided(details), keys)
         before = len(self)
         self._index.reserve(before + (len(rows) if len(items) ** 2 > 4 * len(rows) else 0))
         tally, firsts = self._index.add(keys)

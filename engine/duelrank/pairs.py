@@ -72,4 +72,4 @@ def _other_than(first: np.ndarray, weight: np.ndarray, random: np.random.Generat
     point = random.random(len(first)) * (1 - weight[first])
     point += weight[first] * (point >= ends[first] - weight[first])
     second = np.minimum(np.searchsorted(ends, point, side="right"), len(weight) - 1)
-    return np.where(second == first, (first + 1) % len(weight), second)
+    return np.asarray(np.where(second == first, (first + 1) % len(weight), second))

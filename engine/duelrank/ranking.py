@@ -63,7 +63,7 @@ class Ranking:
         #: The top K and its nearest contenders: the first rows of `table`.
         self.head = self._rows(standings.head)
         events = standings.events
-        self._summary = {
+        self._summary: dict[str, Any] = {
             "events": int(events) if events == int(events) else events,
             "item_count": standings.count,
             "top": self._describe_top(fit["converged"]),
@@ -197,7 +197,10 @@ class Ranking:
             "score": score,
         }
         if self.options.intervals:
-            se, p_top, best, worst = np.zeros(0), np.zeros(0), rank, rank
+            se: Floats = np.zeros(0)
+            p_top: Floats = np.zeros(0)
+            best: Ints = rank
+            worst: Ints = rank
             if self._errors:
                 with self._lock:
                     se = self._errors.shown(items)

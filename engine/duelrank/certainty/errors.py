@@ -46,13 +46,13 @@ class Errors:
     def about_mean(self) -> Floats:
         """Every item's standard error about its group's mean; on a wide graph, a rough one."""
         variance = self.inverse.variance + np.einsum("ik,ik->i", self._loading, self._loading)
-        return np.sqrt(self._sampling.dispersion * np.maximum(variance, 0))
+        return np.asarray(np.sqrt(self._sampling.dispersion * np.maximum(variance, 0)))
 
     def shown(self, items: Ints) -> Floats:
         """These items' standard errors, each within 5% of the exact one."""
         self.inverse.refine(items, self._offset)
         variance = np.maximum((self.inverse.variance + self._offset)[items], 0)
-        return np.sqrt(self._sampling.dispersion * variance * (items != self._anchor))
+        return np.asarray(np.sqrt(self._sampling.dispersion * variance * (items != self._anchor)))
 
     def covariance(self, items: Ints) -> Floats | None:
         """Between these items, where that is cheap to find."""

@@ -7,6 +7,7 @@ within `DOUBT`.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Probed:
         condition = system.diagonal.sum() / (system.ridge.sum() + 1e-4 * system.diagonal.sum())
         self._accuracy = 0.3 / np.sqrt(len(system.ridge) * condition)
         # Probes wait on memory, so single precision halves their time where it is enough.
-        self._precision = np.float32 if condition < 300 and not sampling.noise else np.float64
+        self._precision: Any = np.float32 if condition < 300 and not sampling.noise else np.float64
         self._lever = (1 - 1 / sampling.groups.own_size) / system.diagonal
         self._own = self._lever**2 * (sampling.noise or system).diagonal + 1e-300
         n = len(self._own)
@@ -106,7 +107,7 @@ class Probed:
         forces *= np.sqrt(noise.ridge)[:, None]
         signs = random.integers(1 << BLOCK, size=len(noise.a), dtype=np.uint16)
         _shake(noise.a, noise.b, noise.at_a, signs, forces)
-        target = (
+        target: Floats = (
             forces if sampling.noise else groups.center(forces).astype(self._precision, copy=False)
         )
         own = self._lever[:, None] * forces

@@ -126,7 +126,7 @@ _MIDPOINTS = (np.arange(16) + 0.5) / 16
 
 def _scaled(chances: Floats, scale: float) -> Floats:
     """In odds, so that a certain leader stays certain."""
-    return scale * chances / (scale * chances + (1 - chances))
+    return np.asarray(scale * chances / (scale * chances + (1 - chances)))
 
 
 def _scale_to(total: int, chances: Floats, counts: NDArray[np.integer]) -> float:
@@ -184,4 +184,4 @@ def _kth_largest(draws: Draws, k: int) -> Draws:
                     top[place, column] = top[place - 1, column]
                     place -= 1
                 top[place, column] = value
-    return top[k - 1]
+    return np.asarray(top[k - 1])

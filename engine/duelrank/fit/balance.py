@@ -33,7 +33,7 @@ class Balance:
         self.draws = False  # whether each item has virtual draws with its opponents
         features = graph.x.shape[1]
         self.effects, self.effect_ridge = np.zeros(features), np.zeros(features)
-        self._effect_totals = np.zeros((features, 2))  # force and stiffness
+        self._effect_totals: Floats = np.zeros((features, 2))  # force and stiffness
         self._scores, self._totals = np.zeros(0), np.zeros((0, 2))  # force and stiffness
         self._force = np.zeros(0, np.float32)  # Only pushes read these, and need no more.
         self._at_a = self._at_b = np.zeros(0)

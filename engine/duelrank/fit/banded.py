@@ -75,7 +75,7 @@ class Banded:
             strip = strips[end - size * width : end].reshape(size, width)
             lower, own, upper = np.split(strip, [before, before + size], axis=1)
             inverse = np.linalg.inv(own - lower @ carry)
-            carry, before = inverse @ upper, size
+            carry, before = inverse @ upper, int(size)
             self._inverse.append(inverse)
             self._lower.append(lower)
             self._carry.append(carry)

@@ -51,7 +51,7 @@ class Estimate:
         With `resume`, the review is left to the second refit.
         """
         balance = self.balance
-        start = np.zeros(balance.graph.n)
+        start: Floats = np.zeros(balance.graph.n)
         start[: len(scores)] = scores
         start = balance.graph.groups.center(start)
         if not balance.model.symmetric:
@@ -128,7 +128,7 @@ class Estimate:
     def _review_features(self) -> None:
         """Hold unidentified effects at zero, and the rest just enough to keep them finite."""
         balance, x = self.balance, self.balance.graph.x
-        self.features, self._blank = identified_features(balance.graph), ~x.any(axis=0)
+        self.features, self._blank = identified_features(balance.graph), ~np.asarray(x.any(axis=0))
         size = np.maximum(np.einsum("ek,ek->k", x, x) / len(x), 1e-200)
         balance.effect_ridge = np.where(self.features, 1e-5 * size, 1e30)
         balance.effects *= self.features

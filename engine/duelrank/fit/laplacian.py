@@ -105,7 +105,7 @@ def bicgstab(
 
     guess = precondition(target)
     size = np.abs(guess).max() or 1.0  # SciPy's tests for breakdown are absolute.
-    system = linalg.LinearOperator((len(target),) * 2, scaled, dtype=np.float64)  # type: ignore[call-overload]
+    system = linalg.LinearOperator((len(target),) * 2, scaled, dtype=np.float64)
     solution, _ = linalg.bicgstab(system, guess / size, rtol=tolerance, maxiter=most // 2)
     return size * solution, min(products, most)
 

@@ -125,7 +125,7 @@ class Newton:
         balance, n = self.balance, self.balance.graph.n
         if relative:
             items = balance.model.information(balance.scores, stiffness[:n])
-            return np.sqrt(np.concatenate([items, stiffness[n:]]))
+            return np.asarray(np.sqrt(np.concatenate([items, stiffness[n:]])))
         reach = np.sqrt(balance.on_effects()[1] / max(balance.graph.weight / 4, 1e-300))
         return np.concatenate([np.ones(n), reach])
 

@@ -1,5 +1,6 @@
 """Number the names in columns, and apply the rules for names to the distinct ones only."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,7 @@ class Numbered:
     """Columns as positions in `names`, in which "" stands for every blank cell."""
 
     names: pl.Series
-    columns: list[Ints]
+    columns: Sequence[Ints]
     blank: int | None
     causes: dict[int, str]  # why a name is not allowed, without the field's name
 

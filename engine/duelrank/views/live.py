@@ -39,7 +39,8 @@ class LiveGraph:
     def _apply(self, changes: list[Entries]) -> tuple[Ints | None, float] | None:
         """None where only a fresh start gives the right graph."""
         selection, options = self.selection, self._options
-        edges, total, faded = [np.zeros(0, np.int32)], 0.0, False
+        edges: list[Ints] = [np.zeros(0, np.int32)]
+        total, faded = 0.0, False
         for change in changes:
             if options.timed and change.counts.min(initial=0) < 0:
                 return None  # The newest event may be gone, and every age with it.

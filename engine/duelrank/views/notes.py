@@ -16,7 +16,7 @@ def notes_on(
     if outside := standings.count - len(standings.ranked):
         notes.append(
             f"{outside:,} items have no rank: no chain of comparisons joins them to the largest "
-            "group. The top cannot settle until one does."
+            "group. The top cannot settle until one does, or they are hidden."
         )
     if standings.anchor is not None and not standings.main[standings.anchor]:
         notes.append(

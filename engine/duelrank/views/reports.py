@@ -69,9 +69,10 @@ class Capture:
 
 
 def capture(view: View) -> Capture:
-    scores, effects = np.zeros(0), {}
+    scores: Floats = np.zeros(0)
+    effects: dict[str, float] = {}
     if view.estimate is not None:
         balance = view.estimate.balance
         scores = balance.scores.copy()
-        effects = dict(zip(view.live.selection.features, balance.effects, strict=False))
+        effects = dict(zip(view.live.selection.features, balance.effects.tolist(), strict=False))
     return Capture(view.ledger.frozen(), view.options, view.link, scores, effects)

@@ -45,7 +45,7 @@ class Selection:
             entries = replace(entries, counts=counts)
         if self.plain:
             return entries
-        keep = entries.counts.any(axis=1)
+        keep = np.asarray(entries.counts.any(axis=1))
         for tag, wanted in options.where.items():
             keep &= _among(entries, TAG + tag, [wanted] if isinstance(wanted, str) else wanted)
         if options.exclude_voters:
