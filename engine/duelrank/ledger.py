@@ -14,7 +14,7 @@ from duelrank.format import pack_tallies, unpack_tallies
 from duelrank.index import Index, Names, grown, row_hashes
 from duelrank.options import BoardSettings, seconds
 from duelrank.seen import SeenIds
-from duelrank.tallies import FEATURE, Tallies, column_type, dimension_of
+from duelrank.tallies import FEATURE, Tallies, dimension_of
 
 # The time of a tally whose time and voter were rolled up. Anything below half of it counts too.
 ROLLED_UP = -(2**62)
@@ -238,15 +238,20 @@ class Ledger:
 
 def _counted(rows: pl.DataFrame, items: int) -> pl.DataFrame:
     """Merge plain events among few items, for which a table of all pairs beats hashing."""
-    table = np.zeros((4, items, items))
+    table = np.zeros((4, items, items), np.uint32)
     _count_into(table, *(column.to_numpy() for column in rows))
-    outcome, a, b = np.nonzero(table)
-    columns = {"a": a, "b": b, "outcome": outcome, "weight": table[outcome, a, b]}
-    return pl.DataFrame(columns, {name: column_type(name) for name in columns})
+    cells = np.flatnonzero(table > 0)
+    outcome, a, b = np.unravel_index(cells, table.shape)
+    columns = {
+        "a": a.astype(np.uint32),
+        "b": b.astype(np.uint32),
+        "outcome": outcome.astype(np.uint8),
+    }
+    return pl.DataFrame({**columns, "weight": table.take(cells).astype(np.float64)})
 
 
 @kernel
-def _count_into(table: Floats, a: Ints, b: Ints, outcome: Ints) -> None:
+def _count_into(table: Ints, a: Ints, b: Ints, outcome: Ints) -> None:
     for row in range(len(a)):
         table[outcome[row], a[row], b[row]] += 1
 

@@ -189,7 +189,10 @@ class Ranking:
             rating += (anchored - CENTER) * (labels[items] == labels[standings.anchor])
 
         def of_ranked(values: Floats | Ints) -> pl.Series:
-            return pl.Series(values).extend_constant(None, len(items) - ranked)
+            column = pl.Series(values)
+            return (
+                column.append(column.clear(len(items) - ranked)) if ranked < len(items) else column
+            )
 
         columns: dict[str, Any] = {
             "rank": of_ranked(rank),

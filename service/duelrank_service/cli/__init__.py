@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 import typer
@@ -30,6 +31,8 @@ def main() -> None:
     # while they load and again at exit, would take a third of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Matrices here are small, and BLAS's idle threads spin on cores that other roles need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except Error as error:
