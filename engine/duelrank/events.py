@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -49,7 +50,7 @@ class Batch:
         self.stamp: int | None = None
         self.votes_only = False
         self._clean: dict[str, str] = {}  # A name is checked once a batch, not once an event.
-        self._codes: defaultdict[str, int] = defaultdict(lambda: len(self._codes))
+        self._codes: defaultdict[str, int] = defaultdict(count().__next__)
         self._a: list[int] = []
         self._b: list[int] = []
         self._outcomes: list[int] = []

@@ -56,6 +56,7 @@ class Service:
 
     def run(self) -> None:
         gc.freeze()  # Else each full collection walks all that was imported, and stalls refits.
+        gc.set_threshold(1_000)  # A server must not let cycles hold on to large arrays for long.
         run(self.roles, self.stop)
 
 
