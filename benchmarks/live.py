@@ -19,7 +19,7 @@ from tests.servers.service import Service
 
 ITEMS, PAIRS, RATE, CLIENTS = (1_200, 8_000, 2_000, 10) if QUICK else (10_000, 200_000, 20_000, 200)
 POSTS = 50  # a second
-SAMPLES = 10  # of memory
+SAMPLES = 10  # periods in the report on memory
 
 
 class Watcher(asyncio.Protocol):
@@ -73,9 +73,8 @@ async def run(service, bodies, seconds):
             await post(bodies[number % len(bodies)])
             acknowledged.append(time.perf_counter())
             counts.append(total := total + size)
-            if (number + 1) % (posts // SAMPLES) == 0:
-                resident = resident_megabytes(service.process.pid)
-                memory.append({"minutes": (number + 1) / POSTS / 60, "resident MiB": resident})
+            if number % 10 == 0:
+                memory.append(resident_megabytes(service.process.pid))
     rate = posts * size / (acknowledged[-1] - started)
     await all_shown()
     for transport, _ in joined:
@@ -93,7 +92,16 @@ def main():
     for name, share in (("median", 0.5), ("99th percentile", 0.99), ("longest", 1)):
         row[name] = float(np.quantile(delays, share)) / ScheduleSettings().interval
     report("From acknowledgement to a stream client, in refit intervals", [row])
-    report("The server's memory on a fixed set of pairs", memory)
+    rows = [
+        {
+            "minutes": k * seconds / 60 / SAMPLES,
+            "least": part.min(),
+            "median": np.median(part),
+            "most": part.max(),
+        }
+        for k, part in enumerate(np.array_split(np.array(memory), SAMPLES), 1)
+    ]
+    report("The server's resident MiB on a fixed set of pairs", rows)
 
 
 if __name__ == "__main__":
