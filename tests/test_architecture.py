@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-NUMERICS = ["duelrank.compiled", "duelrank.index", "duelrank.fit"]
+NUMERICS = ["duelrank.compiled", "duelrank.errors", "duelrank.index", "duelrank.fit"]
 
 # A folder, and the only parts of the project that it may import.
 ALLOWED = {
