@@ -16,7 +16,7 @@ from fastapi import FastAPI, Request, Response
 
 from benchmarks import wire, workloads
 from benchmarks.measure import QUICK, report, timed
-from duelrank.stores import open_store
+from duelrank.storage import open_store
 from duelrank_service.listener import Listener
 from tests.servers.service import Service
 

@@ -14,8 +14,8 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer
 
 from benchmarks import football
 from benchmarks.measure import QUICK, report
-from duelrank.scheduler import read_ledger
-from duelrank.stores import open_store
+from duelrank.storage import open_store
+from duelrank.storage.replica import read_ledger
 from duelrank_consumers.kafka.consumer import consume
 from duelrank_consumers.kafka.member import POLLING, Member
 from duelrank_consumers.kafka.positions import Position

@@ -11,15 +11,16 @@ import polars as pl
 import duelrank
 from benchmarks import workloads
 from benchmarks.measure import QUICK, report, timed
-from duelrank.format import pack_tallies
+from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings
 from duelrank.publishing import Publisher
-from duelrank.scheduler import Scheduler, read_ledger
+from duelrank.scheduler import Scheduler
 from duelrank.scheduler.compaction import worthwhile
-from duelrank.stores import open_store
-from duelrank.stores.base import Commit, Lease
-from duelrank.stores.log import random_id
-from duelrank.tallies import Tallies
+from duelrank.storage import open_store
+from duelrank.storage.base import Commit, Lease
+from duelrank.storage.format import pack_tallies
+from duelrank.storage.log import random_id
+from duelrank.storage.replica import read_ledger
 from tests.servers.redis import RedisServer
 from tests.servers.support import wait_until
 

@@ -6,19 +6,22 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-NUMERICS = ["duelrank.compiled", "duelrank.errors", "duelrank.index", "duelrank.fit"]
+NUMERICS = ["duelrank.arrays", "duelrank.errors", "duelrank.models", "duelrank.solve"]
 
 # A folder, and the only parts of the project that it may import.
 ALLOWED = {
     "consumers": ["duelrank.", "duelrank_consumers"],
     "engine": ["duelrank."],
-    "engine/duelrank/fit": NUMERICS,
-    "engine/duelrank/certainty": [*NUMERICS, "duelrank.certainty", "duelrank.progress"],
+    "engine/duelrank/solve": NUMERICS,
+    "engine/duelrank/certainty": [
+        *NUMERICS,
+        *("duelrank.certainty", "duelrank.limits", "duelrank.progress"),
+    ],
 }
 # A folder, and what it may not.
 FORBIDDEN = {
-    "engine/duelrank/views": ["duelrank.stores", "duelrank.scheduler", "duelrank.publishing"],
-    "engine/duelrank/stores": ["duelrank.ledger", "duelrank.views", "duelrank.scheduler"],
+    "engine/duelrank/views": ["duelrank.storage", "duelrank.scheduler", "duelrank.publishing"],
+    "engine/duelrank/storage": ["duelrank.views", "duelrank.scheduler"],
     "engine/duelrank/publishing": ["duelrank.scheduler"],
 }
 

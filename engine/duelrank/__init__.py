@@ -7,11 +7,11 @@ from duelrank.errors import Error
 
 if TYPE_CHECKING:
     from duelrank.board import Board, rank
-    from duelrank.ranking import Ranking
+    from duelrank.views.ranking import Ranking
 
 __all__ = ["Board", "Error", "Ranking", "rank"]
 
-_HOMES = {"Board": "board", "rank": "board", "Ranking": "ranking"}
+_HOMES = {"Board": "board", "rank": "board", "Ranking": "views.ranking"}
 
 
 def __getattr__(name: str) -> object:

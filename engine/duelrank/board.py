@@ -9,16 +9,17 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from duelrank import pairs
+from duelrank.certainty import pairs
 from duelrank.errors import FitError
-from duelrank.ledger import Ledger
+from duelrank.events.tallies import Tallies
+from duelrank.events.values import parse_name
+from duelrank.ledger.ledger import Ledger
 from duelrank.options import DAY, BoardSettings, ViewOptions, seconds
-from duelrank.ranking import Ranking
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
-from duelrank.tallies import Tallies
-from duelrank.values import parse_name
-from duelrank.views import View, reports
+from duelrank.views import reports
+from duelrank.views.ranking import Ranking
+from duelrank.views.view import View
 
 
 class Board:

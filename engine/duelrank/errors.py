@@ -1,5 +1,6 @@
 """The errors that a user can cause. Each message names the cause and what to do next."""
 
+import re
 import reprlib
 
 
@@ -26,3 +27,12 @@ _brief.maxstring = _brief.maxother = 80
 def quote(value: object) -> str:
     """Show a user's value in a message: short, and with control characters escaped."""
     return _brief.repr(value)
+
+
+# Control characters, line separators, marks that reverse the text, and halves of characters.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out every character that could move a cursor or disguise a line."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)

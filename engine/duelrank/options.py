@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from duelrank import limits
 from duelrank.errors import InputError, OptionError, quote
-from duelrank.values import parse_name, parse_time
+from duelrank.events.values import parse_name, parse_time
 
 DAY = 86_400
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}

@@ -9,7 +9,7 @@ from threading import Event
 from urllib.error import HTTPError
 
 from duelrank.errors import OptionError
-from duelrank.stores.base import Unavailable, check_name
+from duelrank.storage.base import Unavailable, check_name
 from duelrank_consumers.kafka.settings import KafkaSettings
 
 log = logging.getLogger(__name__)

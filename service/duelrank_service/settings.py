@@ -13,8 +13,8 @@ from msgspec import Meta
 
 from duelrank.errors import OptionError, quote
 from duelrank.options import BoardSettings, Declared, ViewOptions
-from duelrank.stores import open_store
-from duelrank.stores.base import Store, check_name
+from duelrank.storage import open_store
+from duelrank.storage.base import Store, check_name
 
 log = logging.getLogger(__name__)
 

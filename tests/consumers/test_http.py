@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from duelrank.events import Batch
+from duelrank.events.batch import Batch
 from duelrank.options import BoardSettings
-from duelrank.scheduler import read_ledger
-from duelrank.stores.base import Backlog, NotFound, Unavailable
+from duelrank.storage.base import Backlog, NotFound, Unavailable
+from duelrank.storage.replica import read_ledger
 from duelrank_consumers import http
 from duelrank_consumers.http import plain
 

@@ -14,8 +14,8 @@ from collections import Counter
 from contextlib import suppress
 
 from duelrank.scheduler import Scheduler
-from duelrank.stores import log, open_store
-from duelrank.stores.base import StoreError
+from duelrank.storage import log, open_store
+from duelrank.storage.base import StoreError
 from duelrank_consumers.kafka.consumer import consume
 from duelrank_consumers.kafka.settings import KafkaSettings
 from tests.servers.support import wait_until

@@ -8,7 +8,7 @@ import gc
 import pytest  # noqa: F401
 from numba.core.registry import cpu_target
 
-import duelrank.stores.redis.store  # noqa: F401
+import duelrank.storage.redis.store  # noqa: F401
 import tests.faults.child  # noqa: F401
 
 cpu_target.target_context.refresh()

@@ -4,10 +4,10 @@ import json
 from collections import Counter
 from contextlib import ExitStack, closing
 
-from duelrank.scheduler import read_ledger
-from duelrank.stores import open_store
-from duelrank.stores.base import NotFound, Unavailable
-from duelrank.values import Outcome
+from duelrank.events.values import Outcome
+from duelrank.storage import open_store
+from duelrank.storage.base import NotFound, Unavailable
+from duelrank.storage.replica import read_ledger
 from duelrank_consumers.kafka.positions import positions_in
 from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_consumers.kafka.topic import Topic

@@ -3,7 +3,7 @@
 import msgspec
 
 from duelrank.publishing import Reader
-from duelrank.scheduler import read_ledger
+from duelrank.storage.replica import read_ledger
 
 BOARD = "trees"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from duelrank.backup import Backup
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.publishing import Reader
 from duelrank.readers.options import ReadOptions
-from duelrank.stores import open_store
+from duelrank.storage import open_store
+from duelrank.storage.backup import Backup
 from duelrank_consumers.files import load
 from duelrank_consumers.kafka.positions import positions_in
 from tests.engine.scheduler.rig import commit_of, running

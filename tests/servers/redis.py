@@ -14,7 +14,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from duelrank.stores import open_store
+from duelrank.storage import open_store
 from tests.servers.support import free_port, program, wait_until
 
 SLOTS = 16_384

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from duelrank.errors import Error
 from duelrank.options import ViewOptions
-from duelrank.scheduler import read_ledger
+from duelrank.storage.replica import read_ledger
 from duelrank_consumers.http import Intake
 from duelrank_service.cli import app
 from tests.servers.service import Service, command, environment, server_sent

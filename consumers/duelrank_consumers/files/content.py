@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 from xxhash import xxh3_64_intdigest, xxh3_128
 
-from duelrank.compiled import Keys
-from duelrank.format import pack_tallies, unpack_tallies
-from duelrank.tallies import Tallies
+from duelrank.arrays.compiled import Keys
+from duelrank.events.tallies import Tallies
+from duelrank.storage.format import pack_tallies, unpack_tallies
 
 COMMIT_ROWS = 250_000
 RUN = 32  # rows that no two unrelated files have in the same order

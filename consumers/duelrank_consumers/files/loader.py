@@ -16,15 +16,15 @@ from typing import TypeVar
 import msgspec
 
 from duelrank.errors import InputError, OptionError
-from duelrank.format import pack_tallies
-from duelrank.ledger import Ledger
+from duelrank.events.tallies import Tallies
+from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.progress import track
 from duelrank.readers.files import STDIN
 from duelrank.readers.names import Spellings
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
-from duelrank.stores.base import (
+from duelrank.storage.base import (
     BoardConfig,
     Checkpoint,
     Commit,
@@ -35,8 +35,8 @@ from duelrank.stores.base import (
     Unavailable,
     check_name,
 )
-from duelrank.stores.log import random_id
-from duelrank.tallies import Tallies
+from duelrank.storage.format import pack_tallies
+from duelrank.storage.log import random_id
 from duelrank_consumers.files.content import Content, landmarks
 from duelrank_consumers.files.history import PREFIX, REMEMBERED, History, Loaded
 
@@ -169,7 +169,7 @@ def _empty(
 
 
 def _check_nothing_else(store: Store, board: str, contents: list[Content]) -> None:
-    from duelrank.scheduler import read_ledger
+    from duelrank.storage.replica import read_ledger
 
     positions = _patiently(lambda: store.positions(board))
     history = History(positions)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import msgspec
 
 from duelrank.errors import InputError
-from duelrank.events import Batch
-from duelrank.format import pack_tallies
+from duelrank.events.batch import Batch
+from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings
-from duelrank.stores.base import DeadLetter
-from duelrank.tallies import Tallies
+from duelrank.storage.base import DeadLetter
+from duelrank.storage.format import pack_tallies
 
 LINES = 500_000  # in one body
 PLAIN_BYTES = 4_000  # Below this, the shortcut costs more than it saves.

@@ -7,12 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from threading import Lock
 
-from duelrank.format import pack_tallies
+from duelrank.events.tallies import Tallies
+from duelrank.events.values import parse_name
 from duelrank.options import BoardSettings
-from duelrank.stores.base import Backlog, Commit, Fenced, NotFound, Store, Unavailable
-from duelrank.stores.log import random_id
-from duelrank.tallies import Tallies
-from duelrank.values import parse_name
+from duelrank.storage.base import Backlog, Commit, Fenced, NotFound, Store, Unavailable
+from duelrank.storage.format import pack_tallies
+from duelrank.storage.log import random_id
 from duelrank_consumers.http.bodies import Body, Receipt, check_size, read_bodies
 from duelrank_consumers.metrics import ACCEPTED, REJECTED
 

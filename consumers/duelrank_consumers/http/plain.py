@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from duelrank.compiled import Ints, Keys, kernel
+from duelrank.arrays.compiled import Ints, Keys, kernel
+from duelrank.arrays.index import SEED, Index
 from duelrank.errors import InputError
-from duelrank.index import SEED, Index
-from duelrank.tallies import Tallies
-from duelrank.values import LABELS, Outcome, parse_name
+from duelrank.events.tallies import Tallies
+from duelrank.events.values import LABELS, Outcome, parse_name
 
 _SIDES = ("a", "b"), ("winner", "loser"), ("model_a", "model_b"), ("left", "right")
 _FIELD = rb' ?"(\w+)" ?: ?"[^"]*" ?'

@@ -7,7 +7,7 @@ from threading import Event
 
 from kafka import errors
 
-from duelrank.stores.base import Store, Unavailable, check_name
+from duelrank.storage.base import Store, Unavailable, check_name
 from duelrank_consumers.kafka.clients import PASSING, SourceError
 from duelrank_consumers.kafka.feed import Feed
 from duelrank_consumers.kafka.member import Member

@@ -17,8 +17,8 @@ from kafka import errors
 from msgspec.structs import replace
 
 from duelrank.options import BoardSettings
-from duelrank.stores.base import Commit, Fenced, NotFound, Store, Unavailable
-from duelrank.stores.log import random_id
+from duelrank.storage.base import Commit, Fenced, NotFound, Store, Unavailable
+from duelrank.storage.log import random_id
 from duelrank_consumers.kafka.clients import PASSING
 from duelrank_consumers.kafka.member import POLL_RECORDS, Member
 from duelrank_consumers.kafka.messages import Messages

@@ -7,10 +7,10 @@ import msgspec
 
 from duelrank import limits
 from duelrank.errors import InputError
-from duelrank.events import Batch
-from duelrank.format import pack_tallies
+from duelrank.events.batch import Batch
 from duelrank.options import BoardSettings
-from duelrank.stores.base import DEAD_LETTERS, DeadLetter
+from duelrank.storage.base import DEAD_LETTERS, DeadLetter
+from duelrank.storage.format import pack_tallies
 from duelrank_consumers.kafka.positions import source_name
 
 PAYLOAD_BYTES = 1_000  # kept in a dead letter

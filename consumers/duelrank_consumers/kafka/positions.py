@@ -6,8 +6,8 @@ import time
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, Self
 
-from duelrank.stores.base import Commit, DeadLetter, Move
-from duelrank.stores.log import random_id
+from duelrank.storage.base import Commit, DeadLetter, Move
+from duelrank.storage.log import random_id
 from duelrank_consumers.kafka.clients import SourceError
 from duelrank_consumers.kafka.topic import Extent
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from duelrank.arrays.compiled import Floats, Ints
 from duelrank.certainty.sampling import Sampling
-from duelrank.compiled import Floats, Ints
-from duelrank.fit.banded import Banded, Levels
-from duelrank.fit.laplacian import Laplacian
+from duelrank.solve.banded import Banded, Levels
+from duelrank.solve.laplacian import Laplacian
 
 
 class Direct:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from duelrank.arrays.compiled import Floats, Ints
 from duelrank.certainty.direct import Direct, contrasts
 from duelrank.certainty.probed import Known, Probed
 from duelrank.certainty.sampling import Sampling
-from duelrank.compiled import Floats, Ints
-from duelrank.fit.banded import WIDEST, Levels
+from duelrank.solve.banded import WIDEST, Levels
 
 DEEP = 12  # levels; a graph with more is long and thin
 

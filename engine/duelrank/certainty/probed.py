@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from duelrank.arrays.compiled import Floats, Ints, kernel
 from duelrank.certainty.direct import contrasts
 from duelrank.certainty.sampling import Sampling
-from duelrank.compiled import Floats, Ints, kernel
-from duelrank.fit.laplacian import conjugate_gradients, dot
-from duelrank.fit.linear import MOST_STEPS
 from duelrank.progress import track
+from duelrank.solve.laplacian import conjugate_gradients, dot
+from duelrank.solve.linear import MOST_STEPS
 
 DOUBT = 0.08  # of a variance, so 4% of a standard error
 LEANING = 0.25  # An item with more rest leans on a few opponents, whom any event may change.

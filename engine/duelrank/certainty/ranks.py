@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from duelrank.compiled import Floats, Ints, kernel
+from duelrank.arrays.compiled import Floats, Ints, kernel
 
 Z95 = NormalDist().inv_cdf(0.975)
 DRAWS = 2_000

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from duelrank.compiled import Floats
-from duelrank.fit.balance import ALL, Balance
-from duelrank.fit.graph import Groups
-from duelrank.fit.laplacian import Laplacian
-from duelrank.fit.models import Chain, margins
+from duelrank.arrays.compiled import Floats
+from duelrank.solve.balance import ALL, Balance
+from duelrank.solve.graph import Groups
+from duelrank.solve.laplacian import Laplacian
+from duelrank.solve.models import Chain, margins
 
 
 @dataclass(frozen=True)

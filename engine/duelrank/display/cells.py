@@ -1,18 +1,11 @@
 """The cells and sentences that every display of a ranking document shares."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from duelrank.errors import printable
+
 Row = Mapping[str, Any]
-
-# Control characters, line separators, marks that reverse the text, and halves of characters.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Spell out every character that could move a cursor or disguise a line."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def percent(probability: float) -> str:

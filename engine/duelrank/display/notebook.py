@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from duelrank.display.cells import grid, remarks
 
 if TYPE_CHECKING:
-    from duelrank.ranking import Ranking
+    from duelrank.views.ranking import Ranking
 
 
 def html(ranking: "Ranking") -> str:

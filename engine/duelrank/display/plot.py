@@ -5,11 +5,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from duelrank.display.cells import printable, remarks
-from duelrank.errors import OptionError, quote
+from duelrank.display.cells import remarks
+from duelrank.errors import OptionError, printable, quote
 
 if TYPE_CHECKING:
-    from duelrank.ranking import Ranking
+    from duelrank.views.ranking import Ranking
 
 ROWS = 100  # More would not be legible.
 LABEL_LENGTH = 40

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from duelrank.display.cells import printable
+from duelrank.errors import printable
 
 
 def csv(frame: pl.DataFrame) -> str:

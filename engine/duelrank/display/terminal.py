@@ -8,7 +8,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from duelrank.display.cells import amount, grid, printable, remarks
+from duelrank.display.cells import amount, grid, remarks
+from duelrank.errors import printable
 
 _NAMES = ("item", "voter", "favourite")
 

@@ -7,8 +7,8 @@ import polars as pl
 from duelrank.publishing import history
 
 if TYPE_CHECKING:
-    from duelrank.ranking import Ranking
-    from duelrank.views import View
+    from duelrank.views.ranking import Ranking
+    from duelrank.views.view import View
 
 LEADERS = 30  # in the table of matchups
 

@@ -12,7 +12,7 @@ import msgspec
 import polars as pl
 
 from duelrank.publishing.heads import Document, pack_rows, unpack_rows
-from duelrank.stores.base import Store, Unavailable
+from duelrank.storage.base import Store, Unavailable
 
 MANIFEST = "edition"
 ROWS = {"table": 2_000, "voters": 2_000}  # in a chunk; these frames are read by position

@@ -6,8 +6,8 @@ from typing import Any, Self
 import msgspec
 import polars as pl
 
-from duelrank.format import pack, unpack
 from duelrank.options import ViewOptions
+from duelrank.storage.format import pack, unpack
 
 HEAD = "head"  # the blob that holds a `Latest`
 CANDIDATES = "candidates"  # the blob that `pairs.suggest` draws from

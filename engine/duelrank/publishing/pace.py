@@ -4,7 +4,7 @@ import time
 from threading import Lock
 from weakref import WeakValueDictionary
 
-from duelrank.stores.base import Lease
+from duelrank.storage.base import Lease
 
 SHARE = 0.1
 

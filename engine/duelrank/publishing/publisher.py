@@ -14,11 +14,11 @@ from duelrank.publishing.contents import Contents
 from duelrank.publishing.editions import Blobs, Edition, Missing, writes
 from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, pack_rows
 from duelrank.publishing.pace import pace_of
-from duelrank.stores.base import Fenced, Head, Lease, Store, StoreError
+from duelrank.storage.base import Fenced, Head, Lease, Store, StoreError
 
 if TYPE_CHECKING:
-    from duelrank.ranking import Ranking
-    from duelrank.views import View
+    from duelrank.views.ranking import Ranking
+    from duelrank.views.view import View
 
 log = logging.getLogger(__name__)
 

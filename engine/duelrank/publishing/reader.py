@@ -6,13 +6,13 @@ from typing import TypeVar
 
 import polars as pl
 
-from duelrank import pairs
+from duelrank.certainty import pairs
 from duelrank.errors import FitError, quote
+from duelrank.events.values import parse_name
 from duelrank.options import ViewOptions
 from duelrank.publishing.editions import Edition, Missing
 from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, unfitted, unpack_rows
-from duelrank.stores.base import BoardConfig, NotFound, Store
-from duelrank.values import parse_name
+from duelrank.storage.base import BoardConfig, NotFound, Store
 
 Result = TypeVar("Result")
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from duelrank.compiled import Mask
-from duelrank.display.cells import printable
-from duelrank.errors import InputError
+from duelrank.arrays.compiled import Mask
+from duelrank.errors import InputError, printable
 from duelrank.readers.tables import Rows
 
 #: Says at INFO what was recognized and skipped. The command line shows it on stderr.

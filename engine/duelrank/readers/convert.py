@@ -7,8 +7,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from duelrank import values
 from duelrank.errors import InputError
+from duelrank.events import values
+from duelrank.events.tallies import FEATURE, TAG, Tallies, dimension_of
+from duelrank.events.values import Outcome
 from duelrank.readers.account import BLANK, ITSELF, UNPLAYED, Account, Sieve
 from duelrank.readers.dates import Dates
 from duelrank.readers.layout import ADVANTAGE, Layout, key
@@ -18,8 +20,6 @@ from duelrank.readers.request import Request
 from duelrank.readers.tables import Rows, Table
 from duelrank.readers.weights import by_outcome, weigh
 from duelrank.readers.winners import Winners
-from duelrank.tallies import FEATURE, TAG, Tallies, dimension_of
-from duelrank.values import Outcome
 
 
 class Converter:

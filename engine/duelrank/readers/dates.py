@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 import polars as pl
 
 from duelrank.errors import InputError, quote
+from duelrank.events.values import EARLIEST, parse_time
 from duelrank.options import DAY
 from duelrank.readers.account import Sieve
 from duelrank.readers.names import as_text
 from duelrank.readers.numbers import MISSING
-from duelrank.values import EARLIEST, parse_time
 
 _YEAR_LAST = (
     r"^\s*(?:[A-Za-z]+[.,]? +)?([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})\b(.*)"

@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from duelrank.errors import InputError
+from duelrank.events.tallies import Tallies
 from duelrank.progress import track
 from duelrank.readers.convert import Converter
 from duelrank.readers.formats import json, pgn
@@ -19,7 +20,6 @@ from duelrank.readers.formats.delimited import delimited_table
 from duelrank.readers.formats.frames import polars_table
 from duelrank.readers.formats.text import blocks
 from duelrank.readers.records import read_records
-from duelrank.tallies import Tallies
 
 STDIN = "-"
 BLOCK_BYTES = 1 << 24

@@ -8,9 +8,9 @@ from functools import lru_cache
 
 from duelrank import limits
 from duelrank.errors import InputError, OptionError, quote
+from duelrank.events.tallies import FEATURE, TAG, dimension_of
+from duelrank.events.values import parse_name
 from duelrank.options import BoardSettings, ViewOptions
-from duelrank.tallies import FEATURE, TAG, dimension_of
-from duelrank.values import parse_name
 
 # Each pair of words for the two sides, and the headers under which their names are found.
 _SIDES = {

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from duelrank import limits
-from duelrank.compiled import Ints
+from duelrank.arrays.compiled import Ints
+from duelrank.arrays.index import SEED, Index, Names
 from duelrank.errors import InputError, quote
-from duelrank.index import SEED, Index, Names
-from duelrank.values import parse_name
+from duelrank.events.values import parse_name
 
 FEW = 1_000  # Up to this many names, checking each is quicker than picking the doubtful ones.
 

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from duelrank.errors import InputError, quote
-from duelrank.events import Batch, Event
+from duelrank.events.batch import Batch, Event
+from duelrank.events.tallies import Tallies
 from duelrank.readers.account import BLANK, ITSELF, UNPLAYED
 from duelrank.readers.convert import Converter
 from duelrank.readers.names import Numbered
 from duelrank.readers.request import Request
 from duelrank.readers.tables import Rows, Table, listed, text_column
-from duelrank.tallies import Tallies
 
 BATCH_RECORDS = 50_000
 SAMPLE = 200  # records of each batch whose keys say whether it holds events

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from duelrank.errors import Error
+from duelrank.events.tallies import FEATURE, TAG
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.layout import Layout, recognize
 from duelrank.readers.names import Spellings
 from duelrank.readers.options import ReadOptions
-from duelrank.tallies import FEATURE, TAG
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from duelrank.display.cells import printable
-from duelrank.errors import InputError, quote
+from duelrank.errors import InputError, printable, quote
+from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.account import Account, RowError
 from duelrank.readers.convert import Converter
@@ -20,7 +20,6 @@ from duelrank.readers.names import Spellings
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.records import read_records
 from duelrank.readers.request import Request
-from duelrank.tallies import Tallies
 
 Source = tuple[str, Callable[[Converter], Iterator[Tallies]]]
 

@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from duelrank import limits, values
+from duelrank import limits
+from duelrank.events import values
+from duelrank.events.values import Outcome
 from duelrank.readers.account import UNPLAYED, Sieve
 from duelrank.readers.names import as_text
 from duelrank.readers.numbers import Numbers, flags
-from duelrank.values import Outcome
 
 _COUNTS = dict(zip(("a_wins", "b_wins", "ties", "both_bad"), Outcome, strict=True))
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from duelrank.compiled import Mask
+from duelrank.arrays.compiled import Mask
 from duelrank.errors import InputError, quote
+from duelrank.events.values import LABELS, Outcome, parse_winner
 from duelrank.readers.account import UNPLAYED, Sieve
 from duelrank.readers.layout import Layout
 from duelrank.readers.names import FEW, Numbered, number, overlap, pick
-from duelrank.values import LABELS, Outcome, parse_winner
 
 A, B, TIE = Outcome.A, Outcome.B, Outcome.TIE
 PENDING, UNKNOWN = 4, 5  # what a cell can be besides an outcome

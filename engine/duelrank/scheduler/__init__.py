@@ -1,6 +1,5 @@
 """Lease boards, follow their logs, refit and publish their views, and compact them."""
 
-from duelrank.scheduler.replica import read_ledger
 from duelrank.scheduler.scheduler import Scheduler
 
-__all__ = ["Scheduler", "read_ledger"]
+__all__ = ["Scheduler"]

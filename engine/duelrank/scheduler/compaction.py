@@ -5,9 +5,9 @@ from collections.abc import Callable
 from threading import Thread
 
 from duelrank.errors import Error
-from duelrank.scheduler.replica import Replica
-from duelrank.stores.base import Lease, Store
-from duelrank.stores.log import Mark, Status, chunked
+from duelrank.storage.base import Lease, Store
+from duelrank.storage.log import Mark, Status, chunked
+from duelrank.storage.replica import Replica
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ import math
 import time
 
 from duelrank.errors import Error, FitError, OptionError
-from duelrank.ledger import Inbox
+from duelrank.ledger.ledger import Inbox
 from duelrank.publishing import Publisher
-from duelrank.ranking import Ranking
 from duelrank.scheduler import metrics
-from duelrank.stores.base import Lease, Store, StoreError
-from duelrank.views import View
+from duelrank.storage.base import Lease, Store, StoreError
+from duelrank.views.ranking import Ranking
+from duelrank.views.view import View
 
 log = logging.getLogger(__name__)
 

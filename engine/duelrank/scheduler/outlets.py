@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from duelrank.errors import OptionError
-from duelrank.ledger import Ledger
+from duelrank.ledger.ledger import Ledger
 from duelrank.options import ViewOptions
 from duelrank.scheduler import metrics
 from duelrank.scheduler.outlet import Outlet
-from duelrank.stores.base import Lease, Store
-from duelrank.views import View
+from duelrank.storage.base import Lease, Store
+from duelrank.views.view import View
 
 
 class Outlets:

@@ -10,8 +10,8 @@ from threading import Event, Thread
 
 from duelrank.errors import Error, OptionError
 from duelrank.scheduler.worker import Worker
-from duelrank.stores.base import Store, StoreError, Unavailable
-from duelrank.stores.log import random_id
+from duelrank.storage.base import Store, StoreError, Unavailable
+from duelrank.storage.log import random_id
 
 log = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from threading import Event
 
 from duelrank.errors import Error
-from duelrank.ledger import Ledger
+from duelrank.ledger.ledger import Ledger
 from duelrank.scheduler import metrics
 from duelrank.scheduler.compaction import Compactor
 from duelrank.scheduler.outlets import Outlets
-from duelrank.scheduler.replica import Diverged, Replica
-from duelrank.stores.base import Fenced, Lease, NotFound, Store, Unavailable, refusal
-from duelrank.stores.log import Status
+from duelrank.storage.base import Fenced, Lease, NotFound, Store, Unavailable, refusal
+from duelrank.storage.log import Status
+from duelrank.storage.replica import Diverged, Replica
 
 log = logging.getLogger(__name__)
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from duelrank.compiled import Ints
-from duelrank.fit.graph import Graph
-from duelrank.index import Index, pair_keys, row_hashes
-from duelrank.ledger import Entries, Ledger
+from duelrank.arrays.compiled import Ints
+from duelrank.arrays.index import Index, pair_keys, row_hashes
+from duelrank.ledger.ledger import Entries, Ledger
 from duelrank.options import ViewOptions
+from duelrank.solve.graph import Graph
 from duelrank.views.selection import Selection
 
 

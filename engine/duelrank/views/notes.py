@@ -1,9 +1,9 @@
 """What a reader of a ranking should know about it. Notes are public, so they name no item."""
 
 from duelrank import limits
-from duelrank.fit.estimate import Estimate
-from duelrank.standings import Standings
+from duelrank.solve.estimate import Estimate
 from duelrank.views.selection import Selection
+from duelrank.views.standings import Standings
 
 
 def notes_on(

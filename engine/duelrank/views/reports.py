@@ -6,11 +6,11 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from duelrank.compiled import Floats
-from duelrank.fit.links import Link
-from duelrank.fit.models import margins
-from duelrank.ledger import Entries, Ledger
+from duelrank.arrays.compiled import Floats
+from duelrank.ledger.ledger import Entries, Ledger
+from duelrank.models.links import Link
 from duelrank.options import ViewOptions
+from duelrank.solve.models import margins
 from duelrank.views.selection import Selection
 from duelrank.views.view import View
 from duelrank.views.voters import judge_voters

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from duelrank.compiled import Floats, Ints
+from duelrank.arrays.compiled import Floats, Ints
 from duelrank.errors import FitError
-from duelrank.ledger import ROLLED_UP, Entries, Ledger
+from duelrank.events.tallies import FEATURE, TAG
+from duelrank.events.values import Outcome, parse_time
+from duelrank.ledger.ledger import ROLLED_UP, Entries, Ledger
 from duelrank.options import DAY, ViewOptions, seconds
-from duelrank.tallies import FEATURE, TAG
-from duelrank.values import Outcome, parse_time
 
 
 class Selection:

@@ -8,23 +8,23 @@ import numpy as np
 import polars as pl
 
 from duelrank import limits
+from duelrank.arrays.compiled import Ints
 from duelrank.certainty.errors import Errors
 from duelrank.certainty.probed import Known, Probed
 from duelrank.certainty.sampling import Sampling
-from duelrank.compiled import Ints
 from duelrank.errors import FitError, quote
-from duelrank.fit.estimate import Estimate
-from duelrank.fit.identify import Unbeaten
-from duelrank.fit.links import link_for
-from duelrank.fit.models import Chain, Likelihood, Model
-from duelrank.fit.newton import RANGE, TooFarApart
-from duelrank.ledger import Ledger
+from duelrank.events.tallies import TAG
+from duelrank.ledger.ledger import Ledger
+from duelrank.models.links import link_for
 from duelrank.options import ViewOptions
-from duelrank.ranking import Ranking
-from duelrank.standings import Standings
-from duelrank.tallies import TAG
+from duelrank.solve.estimate import Estimate
+from duelrank.solve.identify import Unbeaten
+from duelrank.solve.models import Chain, Likelihood, Model
+from duelrank.solve.newton import RANGE, TooFarApart
 from duelrank.views.live import LiveGraph
 from duelrank.views.notes import notes_on
+from duelrank.views.ranking import Ranking
+from duelrank.views.standings import Standings
 
 
 class View:

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from duelrank.compiled import Floats
-from duelrank.ledger import Entries
+from duelrank.arrays.compiled import Floats
+from duelrank.ledger.ledger import Entries
 
 
 def judge_voters(voter: pl.Series, entries: Entries, p: Floats, names: pl.Series) -> pl.DataFrame:

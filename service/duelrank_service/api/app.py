@@ -9,7 +9,7 @@ from threading import Event
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from duelrank.stores.base import Store
+from duelrank.storage.base import Store
 from duelrank_consumers.http import Intake
 from duelrank_service.api import boards, events, rankings
 from duelrank_service.api.access import Gate

@@ -8,7 +8,7 @@ from xxhash import xxh3_128_hexdigest
 
 from duelrank.errors import InputError
 from duelrank.publishing import Reader
-from duelrank.stores.base import Store, check_name
+from duelrank.storage.base import Store, check_name
 from duelrank_consumers.http import Intake, TooLarge
 from duelrank_service.api.access import is_operator
 

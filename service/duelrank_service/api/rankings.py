@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from duelrank.pairs import Goal
+from duelrank.certainty.pairs import Goal
 from duelrank.publishing.contents import LEADERS
 from duelrank_service.api import shapes
 from duelrank_service.api.access import is_operator, may_manage, may_read

@@ -20,7 +20,7 @@ def backup(
     ] = False,
 ) -> None:
     """Copy a board to a file, consistently and while it runs."""
-    from duelrank.backup import Backup
+    from duelrank.storage.backup import Backup
 
     with SettingsFile.read(config).open_store(store, trust_redis, create=False) as opened:
         copy = Backup.of(opened, board)
@@ -39,7 +39,7 @@ def restore(
     ] = False,
 ) -> None:
     """Put a backup into any store, under its own name unless --board gives another."""
-    from duelrank.backup import Backup
+    from duelrank.storage.backup import Backup
 
     copy = Backup.read(file)
     board = board or copy.board

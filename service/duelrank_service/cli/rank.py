@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from duelrank.display.cells import printable
-from duelrank.errors import InputError
+from duelrank.errors import InputError, printable
 from duelrank.options import ViewOptions
 from duelrank.readers.options import ReadOptions
 from duelrank_service.cli.flags import flags
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
     from rich.console import RenderableType
 
-    from duelrank.ranking import Ranking
+    from duelrank.views.ranking import Ranking
 
 Format = Literal["table", "csv", "json"]
 Files = Annotated[

@@ -11,7 +11,7 @@ import typer
 
 from duelrank import limits
 from duelrank.errors import FitError, quote
-from duelrank.stores.base import NotFound, Store, Unavailable, check_name
+from duelrank.storage.base import NotFound, Store, Unavailable, check_name
 from duelrank_service.cli.store import BoardFlag, ConfigFlag, StoreFlag, TrustRedisFlag
 from duelrank_service.process import stop_on_signals
 from duelrank_service.settings import SettingsFile
@@ -85,8 +85,8 @@ def _document(store: Store, board: str, view: str, limit: int | None) -> dict[st
 def _fit(store: Store, board: str, view: str, limit: int | None, state: object) -> dict[str, Any]:
     """`state` tells the cache when the board has changed."""
     from duelrank.publishing.reader import options_of
-    from duelrank.scheduler import read_ledger
-    from duelrank.views import View
+    from duelrank.storage.replica import read_ledger
+    from duelrank.views.view import View
 
     options = options_of(store.config(board), view)
     fitted = View(read_ledger(store, board), options)

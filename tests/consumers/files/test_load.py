@@ -5,13 +5,13 @@ import polars as pl
 import pytest
 
 from duelrank.errors import InputError, OptionError
-from duelrank.events import Batch
-from duelrank.format import pack_tallies
+from duelrank.events.batch import Batch
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.options import ReadOptions
-from duelrank.scheduler import read_ledger
-from duelrank.stores import open_store
-from duelrank.stores.base import Backlog, Commit, Unavailable
+from duelrank.storage import open_store
+from duelrank.storage.base import Backlog, Commit, Unavailable
+from duelrank.storage.format import pack_tallies
+from duelrank.storage.replica import read_ledger
 from duelrank_consumers.files import content, load
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from duelrank.stores import open_store
+from duelrank.storage import open_store
 
 
 @pytest.fixture

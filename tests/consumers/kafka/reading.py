@@ -6,8 +6,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from duelrank.format import unpack_tallies
-from duelrank.stores.base import NotFound
+from duelrank.storage.base import NotFound
+from duelrank.storage.format import unpack_tallies
 from duelrank_consumers.kafka.consumer import consume
 from duelrank_consumers.kafka.settings import KafkaSettings
 from tests.servers.support import wait_until

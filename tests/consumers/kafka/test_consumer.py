@@ -11,8 +11,8 @@ from kafka.net.selector import NetworkSelector
 from prometheus_client import REGISTRY
 
 from duelrank.options import BoardSettings
-from duelrank.stores import open_store
-from duelrank.stores.base import Commit, Move, Unavailable
+from duelrank.storage import open_store
+from duelrank.storage.base import Commit, Move, Unavailable
 from duelrank_consumers.kafka.clients import SourceError
 from duelrank_consumers.kafka.positions import positions_in
 from tests.consumers.kafka.reading import await_wins, consuming, failure, rows, win, wins

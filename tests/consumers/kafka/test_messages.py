@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duelrank.format import unpack_tallies
 from duelrank.options import BoardSettings
-from duelrank.stores.base import DEAD_LETTERS
+from duelrank.storage.base import DEAD_LETTERS
+from duelrank.storage.format import unpack_tallies
 from duelrank_consumers.kafka.messages import Messages
 from tests.consumers.kafka.reading import win
 

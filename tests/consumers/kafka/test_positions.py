@@ -1,6 +1,6 @@
 import pytest
 
-from duelrank.stores.base import Move
+from duelrank.storage.base import Move
 from duelrank_consumers.kafka.clients import SourceError
 from duelrank_consumers.kafka.positions import Position, mend, positions_in
 from duelrank_consumers.kafka.topic import Extent

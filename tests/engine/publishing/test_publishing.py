@@ -9,12 +9,12 @@ import polars as pl
 import pytest
 
 from duelrank.errors import FitError
-from duelrank.events import Batch
-from duelrank.ledger import Ledger
+from duelrank.events.batch import Batch
+from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.publishing import Publisher, Reader, contents, editions, history, pace, publisher
-from duelrank.stores.base import NotFound, Unavailable
-from duelrank.views import View
+from duelrank.storage.base import NotFound, Unavailable
+from duelrank.views.view import View
 from tests.servers.support import wait_until
 
 

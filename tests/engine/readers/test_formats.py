@@ -9,7 +9,7 @@ import xlsxwriter
 
 import duelrank
 from duelrank.errors import InputError
-from duelrank.events import Batch
+from duelrank.events.batch import Batch
 from duelrank.readers import files
 
 CSV = "a,b,winner\nCuraçao,São Tomé,a\nSão Tomé,Réunion,tie\nRéunion,Curaçao,b\n"

@@ -5,13 +5,14 @@ from collections import Counter
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from duelrank.events import Batch
-from duelrank.format import pack_tallies
+from duelrank.events.batch import Batch
 from duelrank.options import BoardSettings
-from duelrank.scheduler import Scheduler, read_ledger
+from duelrank.scheduler import Scheduler
 from duelrank.scheduler.worker import Worker
-from duelrank.stores.base import Commit
-from duelrank.stores.log import random_id
+from duelrank.storage.base import Commit
+from duelrank.storage.format import pack_tallies
+from duelrank.storage.log import random_id
+from duelrank.storage.replica import read_ledger
 from tests.servers.support import wait_until
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from duelrank.options import BoardSettings
 from duelrank.scheduler import compaction
-from duelrank.stores import open_store
-from duelrank.stores.base import Commit, Move, Unavailable
-from duelrank.stores.log import Manifest, Mark, Status
+from duelrank.storage import open_store
+from duelrank.storage.base import Commit, Move, Unavailable
+from duelrank.storage.log import Manifest, Mark, Status
 from tests.engine.scheduler.rig import Stepper, commit_of, feed, head, items, running, win, wins
 from tests.servers.support import wait_until
 
@@ -33,7 +33,7 @@ def fail_once(monkeypatch, store, step, applied):
 def test_a_failed_compaction_loses_nothing_and_leaves_nothing(
     store, monkeypatch, step, applied, restart
 ):
-    monkeypatch.setattr("duelrank.stores.log.CHUNK_BYTES", 1000)
+    monkeypatch.setattr("duelrank.storage.log.CHUNK_BYTES", 1000)
     generations, put_chunk = set(), store.put_chunk
     monkeypatch.setattr(store, "put_chunk", lambda *a: (generations.add(a[1]), put_chunk(*a)))
     board = Stepper(store)

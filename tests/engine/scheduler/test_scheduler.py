@@ -5,9 +5,9 @@ from threading import Event
 
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.scheduler.scheduler import share
-from duelrank.stores import open_store
-from duelrank.stores.base import Commit, Unavailable
-from duelrank.views import View
+from duelrank.storage import open_store
+from duelrank.storage.base import Commit, Unavailable
+from duelrank.views.view import View
 from tests.engine.scheduler.rig import commit_of, feed, head, items, running, win
 from tests.servers.redis import RedisCluster
 from tests.servers.support import wait_until

@@ -5,14 +5,14 @@ import pytest
 from prometheus_client import REGISTRY
 
 import duelrank
-from duelrank.format import pack_tallies
-from duelrank.ledger import Ledger
+from duelrank.events.tallies import Tallies
+from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings, ViewOptions
-from duelrank.scheduler import read_ledger
-from duelrank.scheduler.joining import joined
-from duelrank.stores.base import Commit, Fenced
-from duelrank.tallies import Tallies
-from duelrank.views import View
+from duelrank.storage.base import Commit, Fenced
+from duelrank.storage.format import pack_tallies
+from duelrank.storage.joining import joined
+from duelrank.storage.replica import read_ledger
+from duelrank.views.view import View
 from tests.engine.scheduler.rig import Stepper, feed, head, items, tallies_of, win, wins
 
 
@@ -49,7 +49,7 @@ def test_a_rough_fit_is_refitted_once_when_the_board_is_quiet(store, monkeypatch
 
 
 def test_joined_deltas_add_up_like_separate_ones(monkeypatch):
-    monkeypatch.setattr("duelrank.scheduler.joining.CELLS", 30)
+    monkeypatch.setattr("duelrank.storage.joining.CELLS", 30)
     deltas = [
         tallies_of(win("a", "b"), win("c", "a")),
         tallies_of(win("c", "b", weight=3, event_id=1)),

@@ -15,18 +15,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from duelrank.backup import Backup
-from duelrank.events import Batch
-from duelrank.format import FORMAT, pack_tallies
+from duelrank.events.batch import Batch
+from duelrank.events.tallies import Tallies
 from duelrank.options import DAY, BoardSettings, ViewOptions
 from duelrank.readers.options import ReadOptions
-from duelrank.scheduler import read_ledger
 from duelrank.scheduler.compaction import compact
 from duelrank.scheduler.worker import Worker
-from duelrank.stores import open_store
-from duelrank.stores.base import Commit, DeadLetter
-from duelrank.stores.log import random_id
-from duelrank.tallies import Tallies
+from duelrank.storage import open_store
+from duelrank.storage.backup import Backup
+from duelrank.storage.base import Commit, DeadLetter
+from duelrank.storage.format import FORMAT, pack_tallies
+from duelrank.storage.log import random_id
+from duelrank.storage.replica import read_ledger
 from duelrank_consumers.files import loader
 from duelrank_consumers.kafka.positions import Position, moves, positions_in
 from tests.format import contents

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from duelrank.scheduler import Scheduler
-from duelrank.stores import open_store
+from duelrank.storage import open_store
 from duelrank_service.api import stream
 from duelrank_service.api.app import create_app
 from duelrank_service.listener import Listener

@@ -8,7 +8,7 @@ import pytest
 import duelrank
 from duelrank import limits
 from duelrank.options import BoardSettings, ViewOptions
-from duelrank.stores import open_store
+from duelrank.storage import open_store
 from duelrank_service.api import messages, shapes
 from tests.servers.support import wait_until
 

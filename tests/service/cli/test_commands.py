@@ -5,8 +5,8 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from duelrank.errors import OptionError
-from duelrank.scheduler import read_ledger
-from duelrank.stores import open_store
+from duelrank.storage import open_store
+from duelrank.storage.replica import read_ledger
 from duelrank_service.cli import app
 
 ROOT = Path(__file__).parents[3]

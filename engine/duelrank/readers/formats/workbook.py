@@ -6,8 +6,8 @@ import fastexcel
 import polars as pl
 
 from duelrank.errors import InputError, quote
+from duelrank.events.tallies import dimension_of
 from duelrank.readers.tables import TITLE_ROWS, IsHeader, Rows, Table, counting, filled
-from duelrank.tallies import dimension_of
 
 _LABELS = "time", "voter", "tags"  # A row counts the same without these.
 

@@ -1,0 +1,1 @@
+"""Plumbing for arrays: their types, compiled loops, and numbering keys."""

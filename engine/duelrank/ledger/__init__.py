@@ -1,0 +1,1 @@
+"""A board's tallies in memory."""

@@ -1,0 +1,1 @@
+"""What is assumed of results and of scores: likelihoods, their links, and priors."""

@@ -1,0 +1,250 @@
+"""The comparison graph of one view. It grows at a cost that follows what is added."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from duelrank.arrays.compiled import DUST, Floats, Ints, Mask, kernel
+from duelrank.arrays.index import grown
+
+WINS, LOSSES, TIES, GAMES = range(4)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The connected components. An item without results is a group of its own."""
+
+    label: Ints  # (n,) each item's group, named after one of its items
+    size: Floats  # (n,) by label; 0 at an item that is not one
+
+    def totals(self, values: Floats) -> Floats:
+        """Sum (n,) or (n, s) values by label."""
+        columns = values[:, None] if values.ndim == 1 else values
+        return _sum_by(self.label, columns).reshape(values.shape)
+
+    def means(self, values: Floats) -> Floats:
+        """For each item, the mean of (n,) or (n, s) values over its group."""
+        if len(self.label) and self.size[self.label[0]] == len(self.label):
+            return np.broadcast_to(values.mean(0, np.float64).astype(values.dtype), values.shape)
+        means: Floats = (self.totals(values)[self.label].T / self.own_size).T
+        return means
+
+    def center(self, values: Floats) -> Floats:
+        return values - self.means(values)
+
+    @cached_property
+    def own_size(self) -> Floats:
+        return self.size[self.label]
+
+    @cached_property
+    def active(self) -> Mask:
+        """The items that have results."""
+        return np.asarray(self.size != 1)
+
+    @cached_property
+    def roots(self) -> Ints:
+        """The labels of the groups that have results."""
+        return np.flatnonzero(self.size > 1).astype(np.int32)
+
+
+class Graph:
+    """Edges between items; a pair has one edge for each distinct vector of features.
+
+    a, b       (m,)    the items of each edge
+    won, lost  (m,)    a's weighted wins and losses, with a tie as half of each
+    x          (m, k)  features
+    record     (n, 4)  WINS, LOSSES and TIES as counted, and GAMES as weighted
+
+    Edges are only ever appended, so a slice of `a`, `b` or `x` never changes.
+    """
+
+    def __init__(self, features: int) -> None:
+        self.n = self.m = 0
+        self.events = 0.0
+        self.weight = self.tied = 0.0  # the weighted totals of all results, and of ties
+        self.shape_changes = 0  # counts removed edges, and joins of two sizeable groups
+        self._a, self._b = np.zeros(0, np.int32), np.zeros(0, np.int32)
+        self._won, self._lost, self._x = np.zeros(0), np.zeros(0), np.zeros((0, features))
+        self._record = np.zeros((0, 4))
+        # Each item's edges form a linked list of ends: 2·edge + side + 1, with 0 for the last.
+        self._first, self._next = np.zeros(0, np.int32), np.zeros(0, np.int32)
+        # Union-find: an item's parent plus one, or one minus the size of the group that it roots.
+        self._parent = np.zeros(0, np.int32)
+        self._groups: Groups | None = None
+        self._reslice()
+
+    def add(
+        self, n: int, edge: Ints, a: Ints, b: Ints, counts: Floats, factor: Floats, x: Floats
+    ) -> None:
+        """Add (r, 4) signed `counts` to edges, each weighted by `factor` unless that is empty.
+
+        New edges must be numbered in order of first appearance. `n` is the number of items.
+        """
+        m = max(self.m, int(edge.max(initial=-1)) + 1)
+        self._a, self._b, self._won, self._lost, self._x = (
+            grown(array, m) for array in (self._a, self._b, self._won, self._lost, self._x)
+        )
+        self._next = grown(self._next, 2 * m + 1)
+        self._record, self._first, self._parent = (
+            grown(array, n) for array in (self._record, self._first, self._parent)
+        )
+        if x.size:
+            self._x[edge] = x
+        _link(self._a, self._b, self._first, self._next, self.m, edge, a, b)
+        outcomes = tuple(map(np.ascontiguousarray, counts.T))
+        events, weight, tied, emptied = _add_counts(
+            self._a, self._won, self._lost, self._record, edge, a, b, outcomes, factor
+        )
+        self.events += events
+        self.weight += weight
+        self.tied += tied
+        if emptied:
+            self.weight = float(self._won.sum() + self._lost.sum())  # Rounding may have left none.
+            self._parent[:] = 0
+            edge = np.arange(m, dtype=np.int32)
+        joined = _join(self._parent[:n], self._a, self._b, self._won, self._lost, edge)
+        if joined or emptied or n > self.n:
+            self._groups = None
+        self.shape_changes += emptied or joined > 8
+        self.n, self.m = n, m
+        self._reslice()
+
+    def fade(self, factor: float) -> None:
+        """Scale every weight."""
+        for array in (self.won, self.lost, self.record[:, GAMES]):
+            array *= factor
+        self.weight *= factor
+        self.tied *= factor
+
+    @property
+    def groups(self) -> Groups:
+        if self._groups is None:
+            self._groups = Groups(*_label(self._parent[: self.n]))
+        return self._groups
+
+    def edges_of(self, items: Ints, most: int) -> Ints | None:
+        """The edges at these items, with repeats; None if there are more than `most`."""
+        if len(items) * 2 * self.m > most * self.n:
+            return None
+        edges = np.empty(most + len(items), np.int32)
+        count = _walk(self._first[items], self._next, edges, most)
+        return edges[:count] if count <= most else None
+
+    def _reslice(self) -> None:
+        self.a, self.b, self.x = self._a[: self.m], self._b[: self.m], self._x[: self.m]
+        self.won, self.lost = self._won[: self.m], self._lost[: self.m]
+        self.record = self._record[: self.n]
+
+
+@kernel
+def _link(
+    ends_a: Ints, ends_b: Ints, first: Ints, following: Ints, m: int, edge: Ints, a: Ints, b: Ints
+) -> None:
+    for row in range(len(edge)):
+        if edge[row] == m:
+            i, j = np.uint32(a[row]), np.uint32(b[row])
+            ends_a[m], ends_b[m] = i, j
+            following[2 * m + 1], following[2 * m + 2] = first[i], first[j]
+            first[i], first[j] = 2 * m + 1, 2 * m + 2
+            m += 1
+
+
+@kernel
+def _add_counts(
+    ends_a: Ints,
+    won: Floats,
+    lost: Floats,
+    record: Floats,
+    edge: Ints,
+    a: Ints,
+    b: Ints,
+    counts: tuple[Floats, ...],
+    factor: Floats,
+) -> tuple[float, float, float, bool]:
+    events = weight = tied = 0.0
+    emptied = False
+    for row in range(len(edge)):
+        e, i, j = np.uint32(edge[row]), np.uint32(a[row]), np.uint32(b[row])
+        wins, losses, ties = counts[0][row], counts[1][row], counts[2][row] + counts[3][row]
+        if ends_a[e] != i:
+            i, j, wins, losses = j, i, losses, wins
+        scale, games = factor[row] if len(factor) else 1.0, wins + losses + ties
+        won[e] += scale * (wins + ties / 2)
+        lost[e] += scale * (losses + ties / 2)
+        for item, own, other in ((i, wins, losses), (j, losses, wins)):
+            record[item, WINS] += own
+            record[item, LOSSES] += other
+            record[item, TIES] += ties
+            record[item, GAMES] += scale * games
+        events, weight, tied = events + games, weight + scale * games, tied + scale * ties
+        if games < 0:
+            won[e] *= won[e] > DUST - 1e-14 * games
+            lost[e] *= lost[e] > DUST - 1e-14 * games
+            emptied |= won[e] + lost[e] == 0
+    return events, weight, tied, emptied
+
+
+@kernel
+def _join(parent: Ints, a: Ints, b: Ints, won: Floats, lost: Floats, edge: Ints) -> int:
+    """Unite the groups at each edge. Return the size of the largest group that was swallowed."""
+    largest = 0
+    for e in edge:
+        i, j = a[e], b[e]
+        if parent[i] == parent[j] and parent[i] > 0:
+            continue
+        while parent[i] > 0:
+            i = parent[i] - 1
+        while parent[j] > 0:
+            j = parent[j] - 1
+        for item, root in ((a[e], i), (b[e], j)):
+            if item != root:
+                parent[item] = root + 1
+        if i != j and won[e] + lost[e] > 0:
+            if parent[i] > parent[j]:
+                i, j = j, i
+            largest = max(largest, 1 - parent[j])
+            parent[i] += parent[j] - 1
+            parent[j] = i + 1
+            if 1 - parent[i] == len(parent):
+                break
+    return largest
+
+
+@kernel
+def _label(parent: Ints) -> tuple[Ints, Floats]:
+    label, size = np.empty(len(parent), np.int32), np.zeros(len(parent))
+    for item in range(len(parent)):
+        root = item
+        while parent[root] > 0:
+            root = parent[root] - 1
+        label[item] = root
+        if root == item:
+            size[item] = 1 - parent[item]
+        else:
+            parent[item] = root + 1
+    return label, size
+
+
+@kernel
+def _walk(ends: Ints, following: Ints, edges: Ints, most: int) -> int:
+    """Follow many lists in step, so that their cache misses overlap."""
+    count, alive = 0, len(ends)
+    while alive and count <= most:
+        remaining = 0
+        for end in ends[:alive]:
+            if end:
+                edges[count] = (end - 1) >> 1
+                ends[remaining] = following[end]
+                count, remaining = count + 1, remaining + 1
+        alive = remaining
+    return count
+
+
+@kernel
+def _sum_by(label: Ints, values: Floats) -> Floats:
+    totals = np.zeros(values.shape)
+    for item in range(len(label)):
+        for column in range(values.shape[1]):
+            totals[label[item], column] += values[item, column]
+    return totals

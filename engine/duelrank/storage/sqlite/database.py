@@ -1,0 +1,157 @@
+"""The file: opening it, transactions on it, and watching it for changes."""
+
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from threading import Condition, Event, Lock, Semaphore
+
+from duelrank.storage.base import StoreError, Unavailable
+from duelrank.storage.format import FORMAT, check_format
+
+APPLICATION_ID = int.from_bytes(b"DUEL")
+LOCK_SECONDS = 10.0
+POLL_SECONDS = 0.02  # how soon another process's write is seen
+READERS = 8
+
+_PASSING = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL}
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "free some disk space",
+    sqlite3.SQLITE_IOERR: "check that the disk works and has room",
+    sqlite3.SQLITE_BUSY: "another process is holding it",
+    sqlite3.SQLITE_NOTADB: "it is not a duelrank store, so choose another path",
+    sqlite3.SQLITE_CANTOPEN: "choose a file in a folder that exists and is writable",
+    sqlite3.SQLITE_READONLY: "make the file and its folder writable",
+    sqlite3.SQLITE_CORRUPT: "restore a backup",
+}
+
+
+class Database:
+    """One writing connection, which threads take in turn, and a few reading ones."""
+
+    def __init__(self, path: str) -> None:
+        self._path = Path(path).expanduser().absolute()
+        self._turn, self._written = Lock(), Condition()
+        self._readers: deque[sqlite3.Connection] = deque()
+        self._reading = Semaphore(READERS)
+        self._announced = 0
+        with self._translated():
+            self._writer = self._connect()
+            try:
+                self._prepare()
+            except BaseException:
+                self._writer.close()
+                raise
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        with self._reading, self._translated():
+            try:
+                db = self._readers.pop()
+            except IndexError:
+                db = self._connect()
+            try:
+                db.execute("BEGIN")
+                yield db
+            finally:
+                db.rollback()
+                self._readers.append(db)
+
+    @contextmanager
+    def write(self, durable: bool = True) -> Iterator[sqlite3.Connection]:
+        """A transaction. A power cut may undo the latest ones that were not `durable`."""
+        db, deadline = self._writer, time.monotonic() + LOCK_SECONDS
+        with self._turn, self._translated():
+            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            _when_free(lambda: db.execute("BEGIN IMMEDIATE"), deadline)
+            with db:
+                yield db
+
+    def announce(self) -> None:
+        """Have this process's watchers look now."""
+        with self._written:
+            self._announced += 1
+            self._written.notify_all()
+
+    def watch(self, query: str, values: Sequence[str], stop: Event) -> Iterator[str]:
+        """Yield the name in each (name, stamp) row of a query, and again when its stamp changes."""
+        version, stamps = None, dict[str, object]()
+        with self._translated(), closing(self._connect()) as db:
+            while not stop.is_set():
+                announced = self._announced
+                before, version = version, db.execute("PRAGMA data_version").fetchall()
+                if version != before:
+                    old, stamps = stamps, dict(db.execute(query, values))
+                    yield from (name for name in stamps if stamps[name] != old.get(name))
+                with self._written:
+                    if announced == self._announced:
+                        self._written.wait(POLL_SECONDS)
+
+    def close(self) -> None:
+        with self._turn:
+            while self._readers:
+                self._readers.pop().close()
+            self._writer.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(
+            self._path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False
+        )
+
+    def _prepare(self) -> None:
+        db = self._writer
+        blank = self._check_blank()
+        _when_free(lambda: db.execute("PRAGMA journal_mode = WAL"), time.monotonic() + LOCK_SECONDS)
+        db.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 33554432"
+        )
+        db.execute("PRAGMA busy_timeout = 2")
+        if blank:
+            with self.write():
+                if self._check_blank():  # Another process may have been quicker.
+                    schema = files(__package__).joinpath("schema.sql").read_text()
+                    for statement in schema.split(";"):
+                        db.execute(statement)
+                    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                    db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _check_blank(self) -> bool:
+        """Whether the file is new. Refuses one that is not ours to use, without writing to it."""
+        application, version, tables = self._writer.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if application == APPLICATION_ID:
+            check_format(version)
+        elif application or tables or self._path.stat().st_size == 1:  # SQLite ignores one byte.
+            raise StoreError(f"{self._path} is not a duelrank store; choose another path")
+        return not tables
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = _code(error)
+            advice = f"; {_ADVICE[code]}" if code in _ADVICE else ""
+            kind = Unavailable if code in _PASSING else StoreError
+            raise kind(f"cannot use the store {self._path}: {error}{advice}") from None
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _when_free(lock: Callable[[], object], deadline: float) -> None:
+    """SQLite's own waiting backs off to 100 ms, so a busy consumer would starve a scheduler."""
+    while True:
+        try:
+            lock()
+            return
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+        time.sleep(0.0005)

@@ -1,0 +1,101 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from duelrank.errors import InputError
+from duelrank.events.batch import Batch
+from duelrank.events.values import Outcome, hash_id
+from duelrank.storage.format import FormatError, pack_tallies, unpack_tallies
+
+NOW = datetime(2026, 6, 1, tzinfo=UTC).timestamp()
+VOTE = {"a": "oak", "b": "elm", "winner": "a"}
+
+
+def read(*events):
+    batch = Batch(NOW)
+    for event in events:
+        batch.add_json(json.dumps(event).encode())
+    return batch.tallies()
+
+
+@pytest.mark.parametrize(
+    ("event", "items", "outcome"),
+    [
+        ({"winner": "oak", "loser": "elm"}, ["oak", "elm"], Outcome.A),
+        ({"model_a": "oak", "model_b": "elm", "winner": "MODEL_B"}, ["oak", "elm"], Outcome.B),
+        ({"left": " oak ", "right": "elm", "winner": "oak"}, ["oak", "elm"], Outcome.A),
+        ({"a": 7, "b": "e\u0301", "winner": "é"}, ["7", "é"], Outcome.B),
+        (VOTE | {"winner": "Draw"}, ["oak", "elm"], Outcome.TIE),
+        (VOTE | {"winner": "tie (bothbad)"}, ["oak", "elm"], Outcome.BOTH_BAD),
+        ({"a": "B", "b": "A", "winner": "A"}, ["B", "A"], Outcome.B),
+        ({"a": "a", "b": "b", "winner": "a"}, ["a", "b"], Outcome.A),
+    ],
+)
+def test_each_spelling_of_a_result(event, items, outcome):
+    tallies = read(event)
+    assert (tallies.items.to_list(), tallies.rows.rows()) == (items, [(0, 1, outcome)])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"winner": "ash"}, "neither"),
+        ({"a": "b", "b": "a"}, "ambiguous"),
+        ({"b": "oak"}, "itself"),
+        ({"b": None}, "b is missing"),
+        ({"a": " "}, "a is empty"),
+        ({"a": True}, "text or an integer"),
+        ({"a": "x" * 257}, "256 characters"),
+        ({"weight": 0}, "weight must be from"),
+        ({"weight": "2"}, "must be a number"),
+        ({"weight": 10**400}, "weight|range"),
+        ({"time": NOW * 1000}, "milliseconds"),
+        ({"time": "2062-01-01"}, "future"),
+        ({"time": "01/02/2026"}, "ISO 8601"),
+        ({"features": {"length": 1e7}}, "feature 'length'"),
+        ({"tags": {"topic": ["x"]}}, "tag 'topic'"),
+        ({"tags": dict.fromkeys(range(17), "x")}, "at most 16"),
+        ({"retract": "yes"}, "retract"),
+    ],
+)
+def test_a_bad_event_names_its_cause_and_leaves_no_trace(change, cause):
+    batch = Batch(NOW)
+    with pytest.raises(InputError, match=cause):
+        batch.add_json(json.dumps(VOTE | {"voter": "u1"} | change).encode())
+    batch.add_mapping({"winner": "fir", "loser": "yew"})
+    tallies = batch.tallies()
+    assert (tallies.items.to_list(), tallies.rows.rows()) == (["fir", "yew"], [(0, 1, 0)])
+
+
+@pytest.mark.parametrize(
+    "line", [b"", b"[1]", b'{"a": "\xff"}', b'{"x":' + b"[" * 100_000, b" " * 2_000_000], ids=len
+)
+def test_bytes_that_are_no_event_are_refused(line):
+    with pytest.raises(InputError, match="event"):
+        Batch(NOW).add_json(line)
+
+
+def test_details_survive_the_store_format():
+    full = {"weight": 2, "retract": True, "event_id": "v-81", "time": "2026-03-01T10:00:00+01:00"}
+    full |= {"voter": 7, "tags": {"hard": True}, "features": {"length": -0.3}, "unknown": [1]}
+    tallies, _ = unpack_tallies(pack_tallies(read(VOTE, VOTE | full)))
+    assert tallies.rows.drop("a", "b", "outcome").to_dict(as_series=False) == {
+        "weight": [1, -2],
+        "id": [None, hash_id("v-81", retract=True)],
+        "time": [None, 1_772_355_600],
+        "voter": [None, "7"],
+        "tag:hard": [None, "true"],
+        "feature:length": [None, -0.3],
+    }
+
+
+def test_foreign_newer_and_damaged_bytes_are_refused():
+    packed = pack_tallies(read(VOTE))
+    for data, cause in (
+        (b"hello", "not written"),
+        (b"DUEL\0\2" + packed[6:], "upgrade"),
+        (packed[:-9], "damaged"),
+    ):
+        with pytest.raises(FormatError, match=cause):
+            unpack_tallies(data)

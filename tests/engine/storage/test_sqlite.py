@@ -1,0 +1,94 @@
+import os
+import resource
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from duelrank.options import BoardSettings
+from duelrank.storage import open_store
+from duelrank.storage.base import Commit, DeadLetter, Move, StoreError, Unavailable
+from duelrank.storage.format import FormatError
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.execute(statement)
+
+
+def newer_store(path):
+    open_store(str(path)).close()
+    execute(path, "PRAGMA user_version = 2")
+
+
+@pytest.mark.parametrize(
+    ("make", "kind", "message"),
+    [
+        (lambda path: path.write_text("winner,loser\n" * 99), StoreError, "not a duelrank store"),
+        (lambda path: path.write_text("x"), StoreError, "not a duelrank store"),
+        (lambda path: execute(path, "CREATE TABLE t (x)"), StoreError, "not a duelrank store"),
+        (newer_store, FormatError, "upgrade duelrank"),
+    ],
+)
+def test_another_kind_of_file_is_refused_untouched(tmp_path, make, kind, message):
+    make(path := tmp_path / "file")
+    before = path.read_bytes()
+    with pytest.raises(kind, match=message):
+        open_store(str(path))
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+@pytest.mark.parametrize("name", ["no/such/folder.db", "."])
+def test_an_unusable_path_is_named(tmp_path, name):
+    with pytest.raises(StoreError, match=f"{tmp_path}.*a folder that exists"):
+        open_store(str(tmp_path / name))
+
+
+def test_many_may_create_the_file_at_once(tmp_path):
+    def create(board):
+        with open_store(str(tmp_path / "db")) as store:
+            store.create(board, BoardSettings())
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(create, "abcdef"))
+    with open_store(str(tmp_path / "db")) as store:
+        assert store.boards() == list("abcdef")
+
+
+@pytest.mark.parametrize("table", ["deltas", "positions", "letters", "receipts"])
+def test_a_commit_that_fails_at_any_step_leaves_no_trace(tmp_path, table):
+    letters = [DeadLetter("http", "line 1", "bad", "", 0)]
+    commit = Commit("1", b"delta", {"s": Move(None, "1")}, letters)
+    with open_store(str(path := tmp_path / "db")) as store:
+        store.create("b", BoardSettings())
+        before = store.checkpoint("b")
+        execute(
+            path, f"CREATE TRIGGER t AFTER INSERT ON {table} BEGIN SELECT RAISE(FAIL, 'x'); END"
+        )
+        with pytest.raises(StoreError):
+            store.commit("b", commit)
+        assert (store.checkpoint("b"), store.deltas("b", 1, 1)) == (before, [])
+        execute(path, "DROP TRIGGER t")
+        store.commit("b", commit)
+        assert store.positions("b") == {"s": "1"}
+
+
+def test_a_full_disk_is_passing_and_loses_nothing(tmp_path):
+    deltas = [os.urandom(1 << 20) for _ in range(16)]
+    commits = [Commit(str(k), delta, {str(k): Move(None, "1")}) for k, delta in enumerate(deltas)]
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with open_store(str(tmp_path / "db")) as store:
+        store.create("b", BoardSettings())
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5 << 20, usual[1]))
+        try:
+            with pytest.raises(Unavailable, match="disk"):
+                for commit in commits:
+                    store.commit("b", commit)
+            assert 0 < len(store.positions("b")) == len(store.deltas("b", 1, 99))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        for commit in commits:
+            store.commit("b", commit)
+    with open_store(str(tmp_path / "db")) as store:
+        assert [delta.data for delta in store.deltas("b", 1, 99)] == deltas
