@@ -16,7 +16,7 @@ from duelrank.events.values import parse_name, parse_time
 DAY = 86_400
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
 
-Dimension = Literal["time", "voter", "tags", "features"]
+Dimension = Literal["time", "voter", "context", "tags", "features"]
 
 
 def seconds(duration: str) -> int:
