@@ -18,7 +18,10 @@ _TYPES = {
     "weight": pl.Float64(),
     "id": pl.UInt64(),
     "time": pl.Int64(),
+    "context": pl.UInt64(),
+    "sided": pl.Boolean(),
 }
+_DIMENSIONS: dict[str, Dimension] = {"time": "time", "voter": "voter", "context": "context"}
 
 
 def column_type(column: str) -> pl.DataType:
@@ -26,12 +29,12 @@ def column_type(column: str) -> pl.DataType:
 
 
 def dimension_of(column: str) -> Dimension | None:
-    """The dimension that a column belongs to; None for the items, the result and the id."""
+    """The dimension that a column belongs to; None for those that are always kept."""
     if column.startswith(TAG):
         return "tags"
     if column.startswith(FEATURE):
         return "features"
-    return "time" if column == "time" else "voter" if column == "voter" else None
+    return _DIMENSIONS.get(column)
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,13 @@ class Tallies:
 
     a, b          UInt32   positions in `items`, never equal
     outcome       UInt8    a `values.Outcome`
+    sided         Boolean  never null; whether the event named its sides, not a winner and a
+                           loser; false without the column
     weight        Float64  never null; negative for a retraction; 1 without the column
     id            UInt64   `values.hash_id` of the event id, or null
     time          Int64    Unix seconds, or null
     voter         String   or null
+    context       UInt64   a hash of what several events share, or null
     tag:NAME      String   or null
     feature:NAME  Float64  a's value minus b's; null is 0
     """
