@@ -21,6 +21,16 @@ class SeenIds:
     def __init__(self, window: int) -> None:
         self._room = -(-window // GENERATIONS)
         self._generations = deque([Index()], maxlen=GENERATIONS + 1)
+        self.repeats = 0  # rows that were dropped
+
+    def without_repeats(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows whose id is new or null, less that column."""
+        if "id" not in rows.columns:
+            return rows
+        keep = rows["id"].is_null().to_numpy(writable=True)
+        keep[~keep] = self.admit(rows["id"].drop_nulls().to_numpy())
+        self.repeats += len(keep) - int(keep.sum())
+        return rows.drop("id").filter(keep)
 
     def admit(self, ids: Keys) -> Mask:
         """Remember `ids`, and say which of them are new."""
@@ -39,11 +49,11 @@ class SeenIds:
         return new
 
     def frozen(self) -> "SeenIds":
-        """A copy for `frame`. Keys are only appended, so it can share their memory."""
+        """A copy for `ids`. Keys are only appended, so it can share their memory."""
         frozen = copy(self)
         frozen._generations = deque(map(copy, self._generations))
         return frozen
 
-    def frame(self) -> pl.DataFrame:
+    def ids(self) -> Keys:
         """Every remembered id, oldest first."""
-        return pl.DataFrame({"id": np.concatenate([each.keys for each in self._generations])})
+        return np.concatenate([each.keys for each in self._generations])

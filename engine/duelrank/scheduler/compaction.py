@@ -5,9 +5,11 @@ from collections.abc import Callable
 from threading import Thread
 
 from duelrank.errors import Error
+from duelrank.ledger.ledger import Ledger
 from duelrank.storage.base import Lease, Store
 from duelrank.storage.log import Mark, Status, chunked
 from duelrank.storage.replica import Replica
+from duelrank.storage.snapshots import pack_snapshot
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +72,7 @@ class Compactor:
             or worthwhile(status, self._store.log_limit, quiet)
             or (quiet and status.log_deltas and self._store.full(replica.board))
         ):
-            work = replica.ledger.frozen().snapshot, replica.mark, self.wanted
+            work = replica.ledger.frozen(), replica.mark, self.wanted
             self.wanted = False
             self._thread = Thread(target=self._run, args=work, name="compaction", daemon=True)
             self._thread.start()
@@ -79,9 +81,9 @@ class Compactor:
         if self._thread is not None:
             self._thread.join()
 
-    def _run(self, pack: Callable[[], bytes], mark: Mark, wanted: bool) -> None:
+    def _run(self, ledger: Ledger, mark: Mark, wanted: bool) -> None:
         try:
-            compact(self._store, self._lease, pack(), mark)
+            compact(self._store, self._lease, pack_snapshot(ledger.snapshot()), mark)
         except Exception as error:
             self._untidy, self._not_before = True, self._clock() + RETRY_SECONDS
             self.wanted |= wanted

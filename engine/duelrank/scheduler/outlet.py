@@ -5,7 +5,7 @@ import math
 import time
 
 from duelrank.errors import Error, FitError, OptionError
-from duelrank.ledger.ledger import Inbox
+from duelrank.ledger.entries import Inbox
 from duelrank.publishing import Publisher
 from duelrank.scheduler import metrics
 from duelrank.storage.base import Lease, Store, StoreError

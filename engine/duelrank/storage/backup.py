@@ -17,6 +17,7 @@ from duelrank.storage.base import Checkpoint, Store, check_name
 from duelrank.storage.format import FORMAT, check_format
 from duelrank.storage.log import random_id
 from duelrank.storage.replica import read_board
+from duelrank.storage.snapshots import pack_snapshot
 
 _MAGIC = b"DUELBACK"
 
@@ -31,7 +32,7 @@ class Backup(msgspec.Struct, frozen=True):
     def of(cls, store: Store, board: str) -> Self:
         """The board as of one moment, while it goes on taking events."""
         ledger, checkpoint = read_board(store, board)
-        return cls(board, len(ledger), checkpoint, ledger.snapshot())
+        return cls(board, len(ledger), checkpoint, pack_snapshot(ledger.snapshot()))
 
     def restore(self, store: Store, board: str, overwrite: bool = False) -> None:
         # With a new id, those who work on the board that this replaces are fenced.

@@ -11,8 +11,10 @@ from msgspec.structs import replace
 
 from duelrank import limits
 from duelrank.errors import Error, OptionError, quote
+from duelrank.ledger.snapshot import Snapshot
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.storage.log import Delta, Manifest, Status, random_id
+from duelrank.storage.snapshots import pack_snapshot
 
 DEAD_LETTERS = 10_000  # kept for each board
 DEAD_LETTER_CHARACTERS = 2_000  # kept of a payload
@@ -281,9 +283,17 @@ class Store(ABC):
     def checkpoint(self, board: str) -> tuple[Status, Checkpoint]:
         """Both as of one moment."""
 
-    @abstractmethod
-    def install(self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool) -> None:
+    def install(
+        self, board: str, checkpoint: Checkpoint, snapshot: Snapshot | bytes, overwrite: bool
+    ) -> None:
         """Make a whole board appear at once, with the id in the checkpoint's config."""
+        packed = snapshot if isinstance(snapshot, bytes) else pack_snapshot(snapshot)
+        self._install(board, checkpoint, packed, overwrite)
+
+    @abstractmethod
+    def _install(
+        self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool
+    ) -> None: ...
 
     # Publishing. Here a view's name may also be a part's, VIEW:VALUE, whose value is any text.
 

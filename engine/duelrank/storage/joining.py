@@ -38,6 +38,7 @@ def _join(group: list[Tallies]) -> Tallies:
     counts = np.array([len(each.items) for each in group])
     first_item = np.repeat(counts.cumsum() - counts, [len(each.rows) for each in group])
     columns = [pl.Series(side, numbers[rows[side].to_numpy() + first_item]) for side in "ab"]
-    if "weight" in rows.columns:
-        columns.append(rows["weight"].fill_null(1.0))
+    for name, default in (("weight", 1.0), ("sided", False)):
+        if name in rows.columns:
+            columns.append(rows[name].fill_null(default))
     return Tallies(names.values, rows.with_columns(columns))

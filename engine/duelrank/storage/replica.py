@@ -11,6 +11,7 @@ from duelrank.storage.base import Checkpoint, Store, Unavailable
 from duelrank.storage.format import unpack_tallies
 from duelrank.storage.joining import joined
 from duelrank.storage.log import Delta, Mark, Status
+from duelrank.storage.snapshots import unpack_snapshot
 
 PAGE_DELTAS = 2_000
 PAGE_BYTES = 16 << 20
@@ -46,7 +47,9 @@ class Replica:
             chunks.append(chunk)
         snapshot = b"".join(chunks)
         del chunks
-        ledger = Ledger.restore(snapshot, settings) if snapshot else Ledger(settings)
+        ledger = (
+            Ledger.restore(unpack_snapshot(snapshot), settings) if snapshot else Ledger(settings)
+        )
         replica = cls(store, board, ledger, manifest.mark)
         replica._add(deltas)
         return replica

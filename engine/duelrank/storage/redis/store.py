@@ -151,7 +151,9 @@ class RedisStore(Store):
         dead = unpack_letters(letters, int(total))
         return _status(status), Checkpoint(decode_config(config), _pairs(positions), *dead)
 
-    def install(self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool) -> None:
+    def _install(
+        self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool
+    ) -> None:
         config, positions = checkpoint.config, checkpoint.positions
         manifest, chunks = chunked(snapshot, Mark(0, config.id, 0))
         incoming = key(board, f"incoming:{manifest.generation}")
