@@ -13,13 +13,13 @@ from benchmarks import workloads
 from benchmarks.measure import QUICK, report, timed
 from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings
-from duelrank.publishing import Publisher
+from duelrank.publishing import Pace, Publisher
 from duelrank.scheduler import Scheduler
 from duelrank.scheduler.compaction import worthwhile
 from duelrank.storage import open_store
-from duelrank.storage.base import Commit, Lease
 from duelrank.storage.format import pack_tallies
-from duelrank.storage.log import random_id
+from duelrank.storage.leases import Lease
+from duelrank.storage.log import Commit, random_id
 from duelrank.storage.replica import read_ledger
 from tests.servers.redis import RedisServer
 from tests.servers.support import wait_until
@@ -58,7 +58,7 @@ def settle(store):
     """Run a scheduler until it has compacted the board and published the full table."""
     with scheduling(store):
         wait_until(lambda: not worthwhile(store.status(BOARD), 0, quiet=True), PATIENCE)
-        wait_until(Publisher(store, Lease(BOARD, ""), "default").warm_start, PATIENCE)
+        wait_until(Publisher(store, Lease(BOARD, ""), "default", Pace()).warm_start, PATIENCE)
 
 
 def restart(location):

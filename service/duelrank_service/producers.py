@@ -9,7 +9,8 @@ from threading import Event
 from urllib.error import HTTPError
 
 from duelrank.errors import OptionError
-from duelrank.storage.base import Unavailable, check_name
+from duelrank.storage.catalogue import check_name
+from duelrank.storage.errors import Unavailable
 from duelrank_consumers.kafka.settings import KafkaSettings
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,8 @@ from threading import Event
 from typing import Any
 
 from duelrank.errors import OptionError
-from duelrank.storage.base import Store, check_name
+from duelrank.storage.base import Store
+from duelrank.storage.catalogue import check_name
 from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_service import logs
 from duelrank_service.listener import Listener

@@ -14,7 +14,8 @@ from msgspec import Meta
 from duelrank.errors import OptionError, quote
 from duelrank.options import BoardSettings, Declared, ViewOptions
 from duelrank.storage import open_store
-from duelrank.storage.base import Store, check_name
+from duelrank.storage.base import Store
+from duelrank.storage.catalogue import Catalogue, check_name
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +118,7 @@ class SettingsFile:
             raise OptionError(f"there is no store at {quote(location)}; name one with --store")
         return open_store(location, trust_redis=trust_redis or self.trust_redis)
 
-    def supply(self, store: Store) -> None:
+    def supply(self, store: Catalogue) -> None:
         """Create the boards and views that the store lacks, and log where it differs."""
         for board, (settings, views) in self.boards.items():
             stored = store.create(board, settings)

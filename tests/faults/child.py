@@ -15,7 +15,7 @@ from contextlib import suppress
 
 from duelrank.scheduler import Scheduler
 from duelrank.storage import log, open_store
-from duelrank.storage.base import StoreError
+from duelrank.storage.errors import StoreError
 from duelrank_consumers.kafka.consumer import consume
 from duelrank_consumers.kafka.settings import KafkaSettings
 from tests.servers.support import wait_until

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 from duelrank.events.values import Outcome
 from duelrank.storage import open_store
-from duelrank.storage.base import NotFound, Unavailable
+from duelrank.storage.errors import NotFound, Unavailable
 from duelrank.storage.replica import read_ledger
 from duelrank_consumers.kafka.positions import positions_in
 from duelrank_consumers.kafka.settings import KafkaSettings

@@ -5,14 +5,15 @@ So a crash leaves the last one whole, and the next writer overwrites what the cr
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import Self
 
 import msgspec
 import polars as pl
 
 from duelrank.publishing.heads import Document, pack_rows, unpack_rows
-from duelrank.storage.base import Store, Unavailable
+from duelrank.publishing.searches import SearchCache
+from duelrank.storage.errors import Unavailable
+from duelrank.storage.publications import Publications
 
 MANIFEST = "edition"
 ROWS = {"table": 2_000, "voters": 2_000}  # in a chunk; these frames are read by position
@@ -77,12 +78,12 @@ def writes(
 class Edition:
     """Reads one edition. Any method raises Missing rather than return another version's rows."""
 
-    def __init__(self, store: Store, board: str, view: str, manifest: Manifest) -> None:
+    def __init__(self, store: Publications, board: str, view: str, manifest: Manifest) -> None:
         self._store, self._board, self._view = store, board, view
         self.manifest, self.summary = manifest, manifest.summary
 
     @classmethod
-    def open(cls, store: Store, board: str, view: str) -> Self | None:
+    def open(cls, store: Publications, board: str, view: str) -> Self | None:
         [blob] = store.blobs(board, view, [MANIFEST])
         if blob is None:
             return None
@@ -108,12 +109,13 @@ class Edition:
         chunks = [k for k, (first, last) in spans if any(first <= item <= last for item in items)]
         return self._chunks(frame, chunks).filter(pl.col("item").is_in(items))
 
-    def search(self, text: str) -> pl.Series:
+    def search(self, text: str, cache: SearchCache) -> pl.Series:
         """The positions in the table of the items whose names hold this text."""
-        kept = _names(self._board, self._view, self.manifest.stamp)
-        if not kept:
-            kept.append(self.whole("names").sort("position")["item"].str.to_lowercase())
-        return kept[0].str.contains(text.lower(), literal=True).arg_true()
+        names = cache.names(
+            (self._board, self._view, self.manifest.stamp),
+            lambda: self.whole("names").sort("position")["item"].str.to_lowercase(),
+        )
+        return names.str.contains(text.lower(), literal=True).arg_true()
 
     def _chunks(self, frame: str, numbers: Iterable[int]) -> pl.DataFrame:
         names = [self.manifest.blob(frame, number) for number in list(numbers) or [0]]
@@ -123,9 +125,3 @@ class Edition:
                 raise Missing
             chunks.append(unpack_rows(blob[len(stamp) :]))
         return pl.concat(chunks)
-
-
-@lru_cache(maxsize=8)
-def _names(board: str, view: str, stamp: bytes) -> list[pl.Series]:
-    """Room for an edition's names: a search needs all of them, so they are fetched only once."""
-    return []

@@ -2,9 +2,6 @@
 
 import time
 from threading import Lock
-from weakref import WeakValueDictionary
-
-from duelrank.storage.base import Lease
 
 SHARE = 0.1
 
@@ -34,10 +31,3 @@ class Pace:
     def leave(self, who: object) -> None:
         with self._lock:
             self._queue.pop(who, None)
-
-
-_paces: WeakValueDictionary[Lease, Pace] = WeakValueDictionary()
-
-
-def pace_of(lease: Lease) -> Pace:
-    return _paces.setdefault(lease, Pace())

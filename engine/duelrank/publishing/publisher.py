@@ -13,8 +13,10 @@ import polars as pl
 from duelrank.publishing.contents import Contents
 from duelrank.publishing.editions import Blobs, Edition, Missing, writes
 from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, pack_rows
-from duelrank.publishing.pace import pace_of
-from duelrank.storage.base import Fenced, Head, Lease, Store, StoreError
+from duelrank.publishing.pace import Pace
+from duelrank.storage.errors import Fenced, StoreError
+from duelrank.storage.leases import Lease
+from duelrank.storage.publications import Head, Publications
 
 if TYPE_CHECKING:
     from duelrank.views.ranking import Ranking
@@ -27,11 +29,10 @@ FEW_TALLIES = 5_000  # and up to here the rest of the edition too.
 
 
 class Publisher:
-    """Belongs to the board's thread. Calls may raise Fenced and Unavailable."""
+    """Belongs to the board's thread, and shares its `pace`. May raise Fenced and Unavailable."""
 
-    def __init__(self, store: Store, lease: Lease, name: str) -> None:
-        self._store, self._lease, self._name = store, lease, name
-        self._pace = pace_of(lease)
+    def __init__(self, store: Publications, lease: Lease, name: str, pace: Pace) -> None:
+        self._store, self._lease, self._name, self._pace = store, lease, name, pace
         self._version: int | None = None
         self._owed: tuple[Ranking, Document] | None = None  # a head that has no edition yet
         self._writer: Thread | None = None

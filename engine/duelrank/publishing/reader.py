@@ -12,7 +12,10 @@ from duelrank.events.values import parse_name
 from duelrank.options import ViewOptions
 from duelrank.publishing.editions import Edition, Missing
 from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, unfitted, unpack_rows
-from duelrank.storage.base import BoardConfig, NotFound, Store
+from duelrank.publishing.searches import SearchCache
+from duelrank.storage.base import Store
+from duelrank.storage.config import BoardConfig
+from duelrank.storage.errors import NotFound
 
 Result = TypeVar("Result")
 
@@ -28,8 +31,17 @@ class Reader:
     Raises NotFound, and FitError if the view's last fit failed.
     """
 
-    def __init__(self, store: Store, board: str, view: str, *, operator: bool) -> None:
+    def __init__(
+        self,
+        store: Store,
+        board: str,
+        view: str,
+        *,
+        operator: bool,
+        searches: SearchCache | None = None,
+    ) -> None:
         self._store, self._board, self._view, self._operator = store, board, view, operator
+        self._searches = searches or SearchCache()
         [blob] = store.blobs(board, view, [HEAD])
         self._read_options()
         _, is_part, value = view.partition(":")
@@ -136,7 +148,7 @@ class Reader:
     def _page(self, edition: Edition, limit: int, offset: int, text: str) -> Document:
         hidden = edition.of("names", self.hidden)["position"].to_list() if self.hidden else []
         count = edition.length("table")
-        matches = edition.search(text) if text else pl.int_range(count, eager=True)
+        matches = edition.search(text, self._searches) if text else pl.int_range(count, eager=True)
         if hidden:
             matches = matches.filter(~matches.is_in(hidden))
         rows = edition.at("table", matches.slice(offset, limit).to_list())

@@ -6,7 +6,7 @@ from threading import Thread
 
 from duelrank.errors import Error
 from duelrank.ledger.ledger import Ledger
-from duelrank.storage.base import Lease, Store
+from duelrank.storage.leases import Lease, Leases
 from duelrank.storage.log import Mark, Status, chunked
 from duelrank.storage.replica import Replica
 from duelrank.storage.snapshots import pack_snapshot
@@ -19,7 +19,7 @@ QUIET_SECONDS = 3.0
 RETRY_SECONDS = 1.0
 
 
-def compact(store: Store, lease: Lease, snapshot: bytes, mark: Mark) -> None:
+def compact(store: Leases, lease: Lease, snapshot: bytes, mark: Mark) -> None:
     """A failure after any step leaves the board whole, with leftovers that `tidy` deletes."""
     manifest, chunks = chunked(snapshot, mark)
     # 1. Write the new generation beside the old one, where nobody reads it.
@@ -30,7 +30,7 @@ def compact(store: Store, lease: Lease, snapshot: bytes, mark: Mark) -> None:
     tidy(store, lease)
 
 
-def tidy(store: Store, lease: Lease) -> None:
+def tidy(store: Leases, lease: Lease) -> None:
     # 3. Delete the deltas that the snapshot holds.
     store.trim(lease)
     # 4. Delete older generations, and any that a failure left unfinished.
@@ -48,7 +48,7 @@ def worthwhile(status: Status, log_limit: int, quiet: bool) -> bool:
 class Compactor:
     """Runs one compaction at a time in a thread of its own. Belongs to the board's thread."""
 
-    def __init__(self, store: Store, lease: Lease, clock: Callable[[], float]) -> None:
+    def __init__(self, store: Leases, lease: Lease, clock: Callable[[], float]) -> None:
         self._store, self._lease, self._clock = store, lease, clock
         self.wanted = False  # whatever the size of the log
         self._untidy = True  # The last holder may have died between two steps.

@@ -6,9 +6,11 @@ import time
 
 from duelrank.errors import Error, FitError, OptionError
 from duelrank.ledger.entries import Inbox
-from duelrank.publishing import Publisher
+from duelrank.publishing import Pace, Publisher
 from duelrank.scheduler import metrics
-from duelrank.storage.base import Lease, Store, StoreError
+from duelrank.storage.errors import StoreError
+from duelrank.storage.leases import Lease
+from duelrank.storage.publications import Publications
 from duelrank.views.ranking import Ranking
 from duelrank.views.view import View
 
@@ -18,9 +20,9 @@ log = logging.getLogger(__name__)
 class Outlet:
     """A failure of the view is published in place of its ranking, and harms no other."""
 
-    def __init__(self, store: Store, lease: Lease, name: str) -> None:
+    def __init__(self, store: Publications, lease: Lease, name: str, pace: Pace) -> None:
         self.view: View | None = None
-        self.publisher = Publisher(store, lease, name)
+        self.publisher = Publisher(store, lease, name, pace)
         self._labels = {"board": lease.board, "view": name}
         self._measured = ":" not in name  # Users' tag values would be unbounded labels.
         self._owed = False  # a publish, even if the ledger has nothing new

@@ -5,17 +5,19 @@ from collections.abc import Mapping
 from duelrank.errors import OptionError
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import ViewOptions
+from duelrank.publishing import Pace
 from duelrank.scheduler import metrics
 from duelrank.scheduler.outlet import Outlet
-from duelrank.storage.base import Lease, Store
+from duelrank.storage.leases import Lease
+from duelrank.storage.publications import Publications
 from duelrank.views.view import View
 
 
 class Outlets:
     """Keeps what is published equal to what the board's options call for."""
 
-    def __init__(self, store: Store, lease: Lease) -> None:
-        self._store, self._lease = store, lease
+    def __init__(self, store: Publications, lease: Lease) -> None:
+        self._store, self._lease, self._pace = store, lease, Pace()
         self._outlets: dict[str, Outlet] = {}
         self._views: dict[str, View | str] = {}  # each view, or why the board cannot serve it
         self._shown: dict[str, View | str] = {}  # the same with parts, as the outlets have them
@@ -76,7 +78,7 @@ class Outlets:
             if view == self._shown.get(name):
                 continue
             if name not in self._outlets:
-                self._outlets[name] = Outlet(self._store, self._lease, name)
+                self._outlets[name] = Outlet(self._store, self._lease, name, self._pace)
             if isinstance(view, View):
                 self._outlets[name].show(view)
             else:

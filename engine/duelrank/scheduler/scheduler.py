@@ -10,7 +10,8 @@ from threading import Event, Thread
 
 from duelrank.errors import Error, OptionError
 from duelrank.scheduler.worker import Worker
-from duelrank.storage.base import Store, StoreError, Unavailable
+from duelrank.storage.base import Store
+from duelrank.storage.errors import StoreError, Unavailable
 from duelrank.storage.log import random_id
 
 log = logging.getLogger(__name__)

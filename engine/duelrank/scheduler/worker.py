@@ -10,7 +10,9 @@ from duelrank.ledger.ledger import Ledger
 from duelrank.scheduler import metrics
 from duelrank.scheduler.compaction import Compactor
 from duelrank.scheduler.outlets import Outlets
-from duelrank.storage.base import Fenced, Lease, NotFound, Store, Unavailable, refusal
+from duelrank.storage.base import Store
+from duelrank.storage.errors import Fenced, NotFound, Unavailable, refusal
+from duelrank.storage.leases import Lease
 from duelrank.storage.log import Status
 from duelrank.storage.replica import Diverged, Replica
 

@@ -1,6 +1,7 @@
 """Where boards live: one interface, kept by SQLite or by Redis."""
 
-from duelrank.storage.base import Store, StoreError
+from duelrank.storage.base import Store
+from duelrank.storage.errors import StoreError
 
 __all__ = ["Store", "open_store"]
 

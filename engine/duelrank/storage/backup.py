@@ -13,7 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from duelrank.errors import InputError
-from duelrank.storage.base import Checkpoint, Store, check_name
+from duelrank.storage.catalogue import check_name
+from duelrank.storage.checkpoints import Checkpoint, Checkpoints
 from duelrank.storage.format import FORMAT, check_format
 from duelrank.storage.log import random_id
 from duelrank.storage.replica import read_board
@@ -29,12 +30,12 @@ class Backup(msgspec.Struct, frozen=True):
     snapshot: bytes
 
     @classmethod
-    def of(cls, store: Store, board: str) -> Self:
+    def of(cls, store: Checkpoints, board: str) -> Self:
         """The board as of one moment, while it goes on taking events."""
         ledger, checkpoint = read_board(store, board)
         return cls(board, len(ledger), checkpoint, pack_snapshot(ledger.snapshot()))
 
-    def restore(self, store: Store, board: str, overwrite: bool = False) -> None:
+    def restore(self, store: Checkpoints, board: str, overwrite: bool = False) -> None:
         # With a new id, those who work on the board that this replaces are fenced.
         config = replace(self.checkpoint.config, id=random_id())
         checkpoint = replace(self.checkpoint, config=config)

@@ -1,11 +1,16 @@
-"""A board's content as it is stored: one snapshot, then a log of deltas."""
+"""The part of a store that sources write and replicas read: one snapshot, then a log of deltas."""
 
 import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from hashlib import sha1
 
 import msgspec
 
+from duelrank.storage.letters import DeadLetter
+
 ID_LENGTH = 20
+LOG_BYTES = 256 << 20  # by which a log may outgrow twice its snapshot
 
 # Just under 1 MiB, so that Redis's header does not push a chunk into a larger allocation.
 CHUNK_BYTES = (1 << 20) - 64
@@ -71,3 +76,50 @@ def chunked(snapshot: bytes, mark: Mark) -> tuple[Manifest, list[memoryview]]:
     whole = memoryview(snapshot)
     chunks = [whole[start : start + CHUNK_BYTES] for start in range(0, len(whole), CHUNK_BYTES)]
     return Manifest(mark, random_id(), len(chunks), len(whole)), chunks
+
+
+class Move(msgspec.Struct, frozen=True):
+    """A source's position before and after a commit. Positions are opaque text."""
+
+    expected: str | None  # None for a source with no position yet
+    new: str
+
+
+class Commit(msgspec.Struct, frozen=True):
+    """One atomic write. Repeating it with the same `id` never applies it twice."""
+
+    id: str  # random
+    delta: bytes | None  # `format.pack_tallies`; None if only positions or dead letters change
+    moves: Mapping[str, Move] = {}
+    dead_letters: Sequence[DeadLetter] = ()
+    board_id: str | None = None  # if given, any other `BoardConfig.id` is Fenced
+
+    @property
+    def remembered_for(self) -> int:
+        """The seconds for which a repeat is recognized. After that, a position still fences it."""
+        return 60 if any(move.new != move.expected for move in self.moves.values()) else 600
+
+
+class Log(ABC):
+    log_limit = LOG_BYTES
+
+    @abstractmethod
+    def positions(self, board: str) -> dict[str, str]: ...
+
+    @abstractmethod
+    def commit(self, board: str, commit: Commit) -> None:
+        """Check the positions, then store everything. Raises Fenced, Backlog and NotFound."""
+
+    @abstractmethod
+    def check_durable(self) -> None:
+        """Raise StoreError if a restart would lose writes that cannot be replayed."""
+
+    @abstractmethod
+    def status(self, board: str) -> Status: ...
+
+    @abstractmethod
+    def deltas(self, board: str, first: int, last: int) -> list[Delta]:
+        """Those with these numbers, inclusive. Any that were trimmed are silently missing."""
+
+    @abstractmethod
+    def chunk(self, board: str, generation: str, index: int) -> bytes | None: ...

@@ -7,10 +7,11 @@ from typing import Self
 from duelrank.errors import quote
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings
-from duelrank.storage.base import Checkpoint, Store, Unavailable
+from duelrank.storage.checkpoints import Checkpoint, Checkpoints
+from duelrank.storage.errors import Unavailable
 from duelrank.storage.format import unpack_tallies
 from duelrank.storage.joining import joined
-from duelrank.storage.log import Delta, Mark, Status
+from duelrank.storage.log import Delta, Log, Mark, Status
 from duelrank.storage.snapshots import unpack_snapshot
 
 PAGE_DELTAS = 2_000
@@ -30,13 +31,13 @@ class Diverged(Unavailable):
 
 @dataclass
 class Replica:
-    store: Store
+    store: Log
     board: str
     ledger: Ledger
     mark: Mark
 
     @classmethod
-    def load(cls, store: Store, board: str, status: Status, settings: BoardSettings) -> Self:
+    def load(cls, store: Log, board: str, status: Status, settings: BoardSettings) -> Self:
         """The board as of `status`. Raises Diverged."""
         # Fetch everything before the slow work, which leaves a compaction less time to interfere.
         manifest, chunks = status.manifest, []
@@ -67,7 +68,7 @@ class Replica:
             self.mark = deltas[-1].mark
 
 
-def read_board(store: Store, board: str) -> tuple[Ledger, Checkpoint]:
+def read_board(store: Checkpoints, board: str) -> tuple[Ledger, Checkpoint]:
     """Everything that a board holds, as of one moment. It needs no lease."""
     for _ in range(TRIES):
         status, checkpoint = store.checkpoint(board)
@@ -78,11 +79,11 @@ def read_board(store: Store, board: str) -> tuple[Ledger, Checkpoint]:
     raise Diverged(board)
 
 
-def read_ledger(store: Store, board: str) -> Ledger:
+def read_ledger(store: Checkpoints, board: str) -> Ledger:
     return read_board(store, board)[0]
 
 
-def _read_log(store: Store, board: str, mark: Mark, last: Mark) -> list[Delta]:
+def _read_log(store: Log, board: str, mark: Mark, last: Mark) -> list[Delta]:
     """The unbroken chain of deltas that leads from `mark` to `last`."""
     deltas: list[Delta] = []
     while mark.number < last.number:

@@ -9,6 +9,7 @@ from threading import Event
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from duelrank.publishing import SearchCache
 from duelrank.storage.base import Store
 from duelrank_consumers.http import Intake
 from duelrank_service.api import boards, events, rankings
@@ -38,6 +39,7 @@ def create_app(store: Store, settings: ApiSettings, stop: Event) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.intake, app.state.hub = Intake(store), Hub(store, settings.max_streams, stop)
+    app.state.searches = SearchCache()
     app.add_middleware(Gate, settings=settings)
     for routes in (events, rankings, boards):
         app.include_router(routes.router)

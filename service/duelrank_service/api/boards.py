@@ -9,7 +9,8 @@ from msgspec.structs import asdict
 from duelrank.errors import OptionError, quote
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.publishing.reader import options_of, view_names
-from duelrank.storage.base import NotFound, check_name
+from duelrank.storage.catalogue import check_name
+from duelrank.storage.errors import NotFound
 from duelrank_service.api import shapes
 from duelrank_service.api.access import is_operator, may_manage, may_read
 from duelrank_service.api.errors import json_response

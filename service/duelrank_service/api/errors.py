@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from duelrank.errors import Error, FitError, InputError, OptionError
-from duelrank.storage.base import Backlog, NotFound, StoreError, Unavailable
+from duelrank.storage.errors import Backlog, NotFound, StoreError, Unavailable
 from duelrank_consumers.http import TooLarge
 
 

@@ -8,7 +8,8 @@ from xxhash import xxh3_128_hexdigest
 
 from duelrank.errors import InputError
 from duelrank.publishing import Reader
-from duelrank.storage.base import Store, check_name
+from duelrank.storage.base import Store
+from duelrank.storage.catalogue import check_name
 from duelrank_consumers.http import Intake, TooLarge
 from duelrank_service.api.access import is_operator
 
@@ -35,8 +36,10 @@ def board_of(board: str) -> str:
 
 
 def reader_of(request: Request, board: str, view: str) -> Reader:
-    operator = is_operator(request)
-    return Reader(store_of(request), board_of(board), view or "default", operator=operator)
+    operator, searches = is_operator(request), request.app.state.searches
+    return Reader(
+        store_of(request), board_of(board), view or "default", operator=operator, searches=searches
+    )
 
 
 async def read_body(request: Request, most: int) -> bytes:

@@ -5,7 +5,8 @@ from threading import Event
 from fastapi import APIRouter, FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, disable_created_metrics, generate_latest
 
-from duelrank.storage.base import Store, StoreError, Unavailable
+from duelrank.storage.base import Store
+from duelrank.storage.errors import StoreError, Unavailable
 from duelrank_service.api import shapes
 from duelrank_service.api.access import may_read
 from duelrank_service.api.errors import answer_errors, json_response

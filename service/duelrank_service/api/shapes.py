@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from duelrank import limits
-from duelrank.storage.base import DeadLetter
+from duelrank.storage.letters import DeadLetter
 from duelrank_consumers.http import Rejection
 
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_LENGTH)] | int

@@ -18,7 +18,8 @@ from starlette.types import Receive, Scope, Send
 
 from duelrank.errors import Error, FitError
 from duelrank.publishing import Reader
-from duelrank.storage.base import Store, StoreError, Unavailable
+from duelrank.storage.base import Store
+from duelrank.storage.errors import StoreError, Unavailable
 from duelrank_service.api.errors import describe
 from duelrank_service.metrics import STREAM_CLIENTS
 

@@ -11,7 +11,9 @@ import typer
 
 from duelrank import limits
 from duelrank.errors import FitError, quote
-from duelrank.storage.base import NotFound, Store, Unavailable, check_name
+from duelrank.storage.base import Store
+from duelrank.storage.catalogue import check_name
+from duelrank.storage.errors import NotFound, Unavailable
 from duelrank_service.cli.store import BoardFlag, ConfigFlag, StoreFlag, TrustRedisFlag
 from duelrank_service.process import stop_on_signals
 from duelrank_service.settings import SettingsFile

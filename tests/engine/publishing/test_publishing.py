@@ -12,8 +12,17 @@ from duelrank.errors import FitError
 from duelrank.events.batch import Batch
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings, ViewOptions
-from duelrank.publishing import Publisher, Reader, contents, editions, history, pace, publisher
-from duelrank.storage.base import NotFound, Unavailable
+from duelrank.publishing import (
+    Publisher,
+    Reader,
+    SearchCache,
+    contents,
+    editions,
+    history,
+    pace,
+    publisher,
+)
+from duelrank.storage.errors import NotFound, Unavailable
 from duelrank.views.view import View
 from tests.servers.support import wait_until
 
@@ -25,7 +34,8 @@ class Board:
         self.store, self.ledger = store, Ledger(BoardSettings())
         store.create("b", BoardSettings())
         self.lease = store.acquire("b", "me", store.heartbeat("me", 600))
-        self.publisher = Publisher(store, self.lease, "default")
+        self.pace = pace.Pace()
+        self.publisher = Publisher(store, self.lease, "default", self.pace)
         self.configure(**options)
 
     def configure(self, **options):
@@ -51,10 +61,10 @@ class Board:
 
     def restart(self):
         self.publisher.close()
-        self.publisher = Publisher(self.store, self.lease, "default")
+        self.publisher = Publisher(self.store, self.lease, "default", self.pace)
 
-    def read(self, operator=True):
-        return Reader(self.store, "b", "default", operator=operator)
+    def read(self, operator=True, **more):
+        return Reader(self.store, "b", "default", operator=operator, **more)
 
 
 @pytest.fixture
@@ -120,6 +130,18 @@ def test_a_page_or_an_item_fetches_only_its_own_chunks(large, monkeypatch):
     large.read().item("item-33")
     assert sum(":table:" in name for name in fetched) == 2
     assert sum(":opponents:" in name for name in fetched) <= 3
+
+
+def test_searches_fetch_the_names_of_an_edition_once(large, monkeypatch):
+    fetched, blobs, cache = [], large.store.blobs, SearchCache()
+    monkeypatch.setattr(large.store, "blobs", lambda *at: fetched.extend(at[2]) or blobs(*at))
+    for edition, items in enumerate((60, 50), 1):
+        table = large.play(items, seed=edition).table
+        large.catch_up()
+        for text in ("m-4", "m-5"):
+            found = large.read(searches=cache).page(99, 0, text)["items"]
+            assert found == table.filter(pl.col("item").str.contains(text)).to_dicts()
+        assert sum(name.endswith(":names:0") for name in fetched) == edition
 
 
 def test_heads_go_on_while_an_edition_is_being_built(large, held):

@@ -9,9 +9,8 @@ from duelrank.events.batch import Batch
 from duelrank.options import BoardSettings
 from duelrank.scheduler import Scheduler
 from duelrank.scheduler.worker import Worker
-from duelrank.storage.base import Commit
 from duelrank.storage.format import pack_tallies
-from duelrank.storage.log import random_id
+from duelrank.storage.log import Commit, random_id
 from duelrank.storage.replica import read_ledger
 from tests.servers.support import wait_until
 

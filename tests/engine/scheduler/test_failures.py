@@ -5,8 +5,8 @@ import pytest
 from duelrank.options import BoardSettings
 from duelrank.scheduler import compaction
 from duelrank.storage import open_store
-from duelrank.storage.base import Commit, Move, Unavailable
-from duelrank.storage.log import Manifest, Mark, Status
+from duelrank.storage.errors import Unavailable
+from duelrank.storage.log import Commit, Manifest, Mark, Move, Status
 from tests.engine.scheduler.rig import Stepper, commit_of, feed, head, items, running, win, wins
 from tests.servers.support import wait_until
 

@@ -6,7 +6,8 @@ from threading import Event
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.scheduler.scheduler import share
 from duelrank.storage import open_store
-from duelrank.storage.base import Commit, Unavailable
+from duelrank.storage.errors import Unavailable
+from duelrank.storage.log import Commit
 from duelrank.views.view import View
 from tests.engine.scheduler.rig import commit_of, feed, head, items, running, win
 from tests.servers.redis import RedisCluster

@@ -8,9 +8,10 @@ import duelrank
 from duelrank.events.tallies import Tallies
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings, ViewOptions
-from duelrank.storage.base import Commit, Fenced
+from duelrank.storage.errors import Fenced
 from duelrank.storage.format import pack_tallies
 from duelrank.storage.joining import joined
+from duelrank.storage.log import Commit
 from duelrank.storage.replica import read_ledger
 from duelrank.views.view import View
 from tests.engine.scheduler.rig import Stepper, feed, head, items, tallies_of, win, wins

@@ -6,7 +6,9 @@ from duelrank.errors import Error
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.storage import open_store
 from duelrank.storage.backup import Backup
-from duelrank.storage.base import DeadLetter, Fenced, Move
+from duelrank.storage.errors import Fenced
+from duelrank.storage.letters import DeadLetter
+from duelrank.storage.log import Move
 from duelrank_service.cli import app
 from tests.engine.scheduler.rig import Stepper, commit_of, feed, head, win, wins
 

@@ -12,18 +12,10 @@ from duelrank.errors import OptionError
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.scheduler.compaction import compact
 from duelrank.storage import open_store
-from duelrank.storage.base import (
-    DEAD_LETTERS,
-    Backlog,
-    Commit,
-    DeadLetter,
-    Fenced,
-    Head,
-    Move,
-    NotFound,
-    StoreError,
-)
-from duelrank.storage.log import CHUNK_BYTES, Manifest, chunked, delta_id, random_id
+from duelrank.storage.errors import Backlog, Fenced, NotFound, StoreError
+from duelrank.storage.letters import DEAD_LETTERS, DeadLetter
+from duelrank.storage.log import CHUNK_BYTES, Commit, Manifest, Move, chunked, delta_id, random_id
+from duelrank.storage.publications import Head
 from tests.servers.support import wait_until
 
 pytestmark = pytest.mark.parametrize(

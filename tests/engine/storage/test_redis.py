@@ -6,8 +6,10 @@ import pytest
 
 from duelrank.options import BoardSettings
 from duelrank.storage import open_store
-from duelrank.storage.base import Commit, Head, StoreError, Unavailable
+from duelrank.storage.errors import StoreError, Unavailable
 from duelrank.storage.format import FormatError
+from duelrank.storage.log import Commit
+from duelrank.storage.publications import Head
 from tests.servers.redis import RedisCluster
 from tests.servers.support import program, wait_until
 

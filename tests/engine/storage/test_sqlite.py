@@ -8,8 +8,10 @@ import pytest
 
 from duelrank.options import BoardSettings
 from duelrank.storage import open_store
-from duelrank.storage.base import Commit, DeadLetter, Move, StoreError, Unavailable
+from duelrank.storage.errors import StoreError, Unavailable
 from duelrank.storage.format import FormatError
+from duelrank.storage.letters import DeadLetter
+from duelrank.storage.log import Commit, Move
 
 
 def execute(path, statement):

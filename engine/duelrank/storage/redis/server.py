@@ -13,7 +13,7 @@ from redis import Redis, RedisCluster, exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from duelrank.storage.base import StoreError, Unavailable, refusal
+from duelrank.storage.errors import StoreError, Unavailable, refusal
 
 POLL_SECONDS = 0.1  # how soon a listener notices a stop
 PING_POLLS = 50

@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from threading import Condition, Event, Lock, Semaphore
 
-from duelrank.storage.base import StoreError, Unavailable
+from duelrank.storage.errors import StoreError, Unavailable
 from duelrank.storage.format import FORMAT, check_format
 
 APPLICATION_ID = int.from_bytes(b"DUEL")

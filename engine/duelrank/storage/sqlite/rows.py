@@ -1,5 +1,6 @@
 """One board's rows, inside a transaction."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection, Cursor
@@ -8,7 +9,9 @@ from typing import Any
 from msgspec.json import decode, encode
 
 from duelrank import limits
-from duelrank.storage.base import DEAD_LETTERS, BoardConfig, DeadLetter, pack_letters, refusal
+from duelrank.storage.config import BoardConfig
+from duelrank.storage.errors import refusal
+from duelrank.storage.letters import DEAD_LETTERS, DeadLetter, pack_letters
 from duelrank.storage.log import Manifest, Mark, Status, delta_id, random_id
 
 
@@ -63,13 +66,17 @@ class BoardRows:
             revision, token, publishes, decode(manifest, type=Manifest), decode(last, type=Mark)
         )
 
-    def append(self, last: Mark, commit: str, time: float, data: bytes) -> None:
+    def append(self, last: Mark, commit: str, now: float, data: bytes) -> None:
         mark = Mark(last.number + 1, delta_id(last.id, commit), last.offset + len(data))
         self.run(
             "INSERT INTO deltas VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            *(mark.number, mark.id, mark.offset, last.id, time, data),
+            *(mark.number, mark.id, mark.offset, last.id, now, data),
         )
         self.run("UPDATE boards SET last = ?2 WHERE name = ?1", encode(mark))
+
+    def forget_receipts(self) -> None:
+        """Those that have expired, on any board."""
+        self.db.execute("DELETE FROM receipts WHERE expires < ?", (time.time(),))
 
     def put_chunk(self, generation: str, index: int, data: memoryview) -> None:
         self.run("REPLACE INTO chunks VALUES (?1, ?2, ?3, ?4)", generation, index, data)

@@ -1,0 +1,91 @@
+"""The part of a store that operators change: its boards, their settings and their views."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from threading import Event
+
+import msgspec
+from msgspec.structs import replace
+
+from duelrank import limits
+from duelrank.errors import OptionError, quote
+from duelrank.options import BoardSettings, ViewOptions
+from duelrank.storage.config import BoardConfig, decode_config
+from duelrank.storage.errors import NotFound
+from duelrank.storage.log import (
+    random_id,
+)
+
+
+def check_name(name: str, kind: str) -> str:
+    """Board and view names go into keys, paths and metric labels, so they are plain."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
+        raise OptionError(
+            f"{quote(name)} cannot name a {kind}: use up to 64 letters, digits, dots, "
+            "dashes and underscores, starting with a letter or digit"
+        )
+    return name
+
+
+class Catalogue(ABC):
+    @abstractmethod
+    def boards(self) -> list[str]: ...
+
+    def create(self, board: str, settings: BoardSettings) -> BoardConfig:
+        """Create the board and its default view unless it exists; return what is stored."""
+        config = BoardConfig(settings, {"default": ViewOptions()}, random_id())
+        self._create(check_name(board, "board"), config)
+        return self.config(board)
+
+    def config(self, board: str) -> BoardConfig:
+        """Raises NotFound."""
+        return decode_config(self._config(board))
+
+    def put_settings(self, board: str, settings: BoardSettings) -> None:
+        self._edit(board, lambda config: replace(config, settings=settings))
+
+    def put_view(self, board: str, view: str, options: ViewOptions) -> None:
+        """Raises OptionError for a view that the board cannot serve."""
+
+        def put(config: BoardConfig) -> BoardConfig:
+            config.settings.admit(options)
+            views = {**config.views, check_name(view, "view"): options}
+            if len(views) > limits.VIEWS:
+                raise OptionError(f"a board has at most {limits.VIEWS} views; delete one first")
+            return replace(config, views=views)
+
+        self._edit(board, put)
+
+    def delete_view(self, board: str, view: str) -> None:
+        def delete(config: BoardConfig) -> BoardConfig:
+            if view == "default":
+                raise OptionError("every board has the view default; change its options instead")
+            if config.views.pop(view, None) is None:
+                raise NotFound(f"board {quote(board)} has no view {quote(view)}")
+            return config
+
+        self._edit(board, delete)
+
+    @abstractmethod
+    def delete(self, board: str) -> None:
+        """Raises NotFound."""
+
+    @abstractmethod
+    def changes(self, stop: Event) -> Iterator[str]:
+        """Yield every board's name, then each again when it gets a delta, options or a lease."""
+
+    def _edit(self, board: str, change: Callable[[BoardConfig], BoardConfig]) -> None:
+        while True:
+            old = self._config(board)
+            if self._swap_config(board, old, msgspec.json.encode(change(decode_config(old)))):
+                return
+
+    @abstractmethod
+    def _create(self, board: str, config: BoardConfig) -> None: ...
+
+    @abstractmethod
+    def _config(self, board: str) -> bytes: ...
+
+    @abstractmethod
+    def _swap_config(self, board: str, old: bytes, new: bytes) -> bool: ...

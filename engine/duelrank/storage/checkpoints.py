@@ -1,0 +1,43 @@
+"""The part of a store that backups use: a whole board out, and a whole board in."""
+
+from abc import abstractmethod
+
+import msgspec
+
+from duelrank.ledger.snapshot import Snapshot
+from duelrank.storage.config import BoardConfig
+from duelrank.storage.letters import DeadLetter
+from duelrank.storage.log import Log, Status
+from duelrank.storage.snapshots import pack_snapshot
+
+
+class Checkpoint(msgspec.Struct, frozen=True):
+    """All that a board holds besides its tallies."""
+
+    config: BoardConfig
+    positions: dict[str, str]
+    dead_letters: list[DeadLetter]
+    overflowed: int
+
+
+class Checkpoints(Log):
+    @abstractmethod
+    def checkpoint(self, board: str) -> tuple[Status, Checkpoint]:
+        """Both as of one moment."""
+
+    def dead_letters(self, board: str) -> tuple[list[DeadLetter], int]:
+        """The newest dead letters, oldest first, and how many more overflowed."""
+        _, checkpoint = self.checkpoint(board)
+        return checkpoint.dead_letters, checkpoint.overflowed
+
+    def install(
+        self, board: str, checkpoint: Checkpoint, snapshot: Snapshot | bytes, overwrite: bool
+    ) -> None:
+        """Make a whole board appear at once, with the id in the checkpoint's config."""
+        packed = snapshot if isinstance(snapshot, bytes) else pack_snapshot(snapshot)
+        self._install(board, checkpoint, packed, overwrite)
+
+    @abstractmethod
+    def _install(
+        self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool
+    ) -> None: ...

@@ -1,0 +1,77 @@
+"""`Publications` in SQL."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from threading import Event
+
+from duelrank.storage.leases import Lease
+from duelrank.storage.log import random_id
+from duelrank.storage.publications import Head, Publications
+from duelrank.storage.sqlite.part import SqlitePart
+
+
+class SqlitePublications(SqlitePart, Publications):
+    def publish(
+        self, lease: Lease, view: str, head: Head | None, blobs: Mapping[str, bytes | None]
+    ) -> None:
+        with self._fenced(lease) as rows:
+            rows.run("UPDATE boards SET publishes = publishes + 1 WHERE name = ?1")
+            if head is not None:
+                stamp = random_id()
+                rows.run("REPLACE INTO heads VALUES (?1, ?2, ?3, ?4)", view, stamp, head.document)
+            for name, data in blobs.items():
+                rows.run(
+                    "DELETE FROM blobs WHERE board = ?1 AND view = ?2 AND name = ?3", view, name
+                )
+                if data is not None:
+                    rows.run("INSERT INTO blobs VALUES (?1, ?2, ?3, ?4)", view, name, data)
+        if head is not None:
+            self._database.announce()
+
+    def unpublish(self, lease: Lease, view: str) -> None:
+        with self._fenced(lease) as rows:
+            rows.run("UPDATE boards SET publishes = publishes + 1 WHERE name = ?1")
+            rows.run("DELETE FROM heads WHERE board = ?1 AND view = ?2", view)
+            rows.run("DELETE FROM blobs WHERE board = ?1 AND view = ?2", view)
+
+    def published(self, board: str) -> list[str]:
+        with self._read(board) as rows:
+            found = rows.run(
+                "SELECT view FROM heads WHERE board = ?1"
+                " UNION SELECT view FROM blobs WHERE board = ?1"
+            )
+            return sorted(view for (view,) in found)
+
+    def head(self, board: str, view: str) -> bytes | None:
+        with self._read(board) as rows:
+            return rows.data("SELECT document FROM heads WHERE board = ?1 AND view = ?2", view)
+
+    def blobs(self, board: str, view: str, names: Sequence[str]) -> list[bytes | None]:
+        query = "SELECT data FROM blobs WHERE board = ?1 AND view = ?2 AND name = ?3"
+        with self._read(board) as rows:
+            return [rows.data(query, view, name) for name in names]
+
+    def updates(self, board: str, stop: Event) -> Iterator[str]:
+        return self._database.watch("SELECT view, stamp FROM heads WHERE board = ?", [board], stop)
+
+    def caught_up(self, lease: Lease, number: int) -> int:
+        with self._fenced(lease) as rows:
+            rows.run("UPDATE boards SET shown = ?2 WHERE name = ?1", number)
+            return rows.status().publishes
+
+    def staleness(self, board: str) -> float | None:
+        with self._read(board) as rows:
+            rows.status()
+            now = time.time()
+            shown = rows.value(
+                "SELECT shown FROM boards JOIN schedulers ON holder = schedulers.name"
+                " WHERE boards.name = ?1 AND expires > ?2",
+                now,
+            )
+            if shown is None:
+                return None
+            since = rows.value(
+                "SELECT time FROM deltas WHERE board = ?1 AND number > ?2 ORDER BY number LIMIT 1",
+                shown,
+            )
+            return max(0.0, now - float(since or now))
