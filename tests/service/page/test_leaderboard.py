@@ -1,11 +1,13 @@
 import re
 import subprocess
 from itertools import combinations
+from random import Random
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.servers.support import program
+from tests.service.page.fitting import FONTS, misfits, on_a_phone
 
 NAMES = [f"tree {number:02}" for number in range(1, 71)]
 ODD_NAMES = [
@@ -159,14 +161,15 @@ def test_an_empty_board_shows_a_command_that_fills_it(server, visit):
     expect(page.locator(".notes")).to_contain_text("2 items have no rank")
 
 
-def test_names_stay_text_and_fit_a_phone(server, visit):
-    server.post("odd", ladder(ODD_NAMES))
-    phone = {"viewport": {"width": 340, "height": 700}, "color_scheme": "dark"}
-    page = visit(f"{server.url}/?board=odd", **phone)
+@pytest.mark.parametrize("font", FONTS)
+def test_names_stay_text_and_fit_a_phone(server, visit, font):
+    server.post(f"odd-{font}", ladder(ODD_NAMES))
+    page = on_a_phone(visit, f"{server.url}/?board=odd-{font}", font)
 
     def check():
         expect(page.locator("main img")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340
+        assert misfits(page) == []
 
     expect(names(page)).to_have_text(ODD_NAMES)
     check()
@@ -180,6 +183,28 @@ def test_names_stay_text_and_fit_a_phone(server, visit):
         page.get_by_role("link", name=tab, exact=True).click()
         expect(page.locator(content).first).to_be_visible()
         check()
+
+
+def test_the_long_figures_of_a_large_board_fit_a_phone(server, visit):
+    random, items = Random(1), [f"entrant {number}" for number in range(20_000)]
+    events = [{"winner": item, "loser": items[n // 9]} for n, item in enumerate(items) if n]
+    events += [dict(zip(("winner", "loser"), random.sample(items, 2), strict=True)) for _ in items]
+    server.post("large", [*events, *ladder(items[:3], 123_456_789)])
+    server.ranking("large")
+    board = f"{server.url}/?board=large"
+    page = on_a_phone(visit, board, "wide")
+    for address, content in (
+        (board, ".row"),
+        (f"{board}&offset=15000", ".row"),
+        (f"{board}&item=entrant 1", ".opponents th"),
+        (f"{board}&screen=matchups", ".heat"),
+        (f"{board}&screen=vote", ".progress .row"),
+        (f"{board}&embed=1", ".row"),
+        (f"{server.url}/?screen=boards", ".boards"),
+    ):
+        page.goto(address)
+        expect(page.locator(content).first).to_be_visible()
+        assert misfits(page) == [], address
 
 
 def test_a_view_that_cannot_be_fitted_says_why_until_it_can(server, visit):

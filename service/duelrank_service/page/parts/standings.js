@@ -103,7 +103,8 @@ export function standings({ linked = true } = {}) {
     chance,
     column("record", "Won–lost–tied", "Wins, losses and ties"),
   );
-  const element = h("table.standings", { "aria-label": "Ranking" }, h("thead", {}, head), body);
+  const table = h("table", { "aria-label": "Ranking" }, h("thead", {}, head), body);
+  const element = h("div.standings", {}, table);
   let rows = new Map();
   let scale = null;
 
