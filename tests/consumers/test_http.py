@@ -114,7 +114,7 @@ def test_a_body_of_too_many_events_is_refused_whole(store, intake, monkeypatch):
 
 def by_name(tallies):
     names = tallies.items
-    return [(names[a], names[b], outcome) for a, b, outcome in tallies.rows.rows()], sorted(names)
+    return [(names[a], names[b], *rest) for a, b, *rest in tallies.rows.rows()], sorted(names)
 
 
 def line_by_line(bodies):

@@ -83,10 +83,13 @@ def landmarks(tallies: Tallies) -> list[int]:
 
 
 def row_hashes(tallies: Tallies) -> Keys:
-    """An absent column and one that holds its default give the same hashes."""
+    """An absent column and one that holds its default give the same hashes.
+
+    `sided` is left out: it tells how a result was written, and stored fingerprints lack it.
+    """
     total = np.zeros(len(tallies.rows), np.uint64)
     items = _hash_texts(tallies.items)
-    for column in tallies.rows:
+    for column in tallies.rows.drop("sided", strict=False):
         present = column.is_not_null()
         if column.name in ("a", "b"):
             values = items[column.to_numpy()]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from duelrank.arrays.compiled import Ints, Keys, kernel
 from duelrank.arrays.index import SEED, Index
 from duelrank.errors import InputError
-from duelrank.events.tallies import Tallies
+from duelrank.events.tallies import Tallies, with_sides
 from duelrank.events.values import LABELS, Outcome, parse_name
 
 _SIDES = ("a", "b"), ("winner", "loser"), ("model_a", "model_b"), ("left", "right")
@@ -43,9 +43,10 @@ def read(body: bytes) -> Tallies | None:
     try:
         values = _strings(b"[%b]" % _gather(text, spans, firsts).tobytes())
         a, b, winner = (numbers[fields.index(name) :: len(fields)] for name in (*sides, "winner"))
-        return _tallies(values, a, b, winner)
+        tallies = _tallies(values, a, b, winner)
     except (InputError, msgspec.DecodeError, UnicodeDecodeError):
         return None
+    return tallies if "loser" in sides else Tallies(tallies.items, with_sides(tallies.rows))
 
 
 def _tallies(values: list[str], a: Ints, b: Ints, winner: Ints) -> Tallies:

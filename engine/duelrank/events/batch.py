@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from duelrank import limits
@@ -31,11 +33,19 @@ class Event(msgspec.Struct, gc=False):
     event_id: Any = None
     time: Any = None
     voter: Any = None
+    context: Any = None
     tags: dict[str, Any] | None = None
     features: dict[str, Any] | None = None
 
 
-_decode = msgspec.json.Decoder(Event).decode
+_UNSIDED = len(Outcome)  # Outcome.A of a winner and a loser, so that no event pays for `sided`.
+
+
+@cache
+def _event_type(context: str, kind: object = Any) -> type[Event]:
+    """An Event whose context is the field of this name."""
+    field: Any = ("context", kind, msgspec.field(default=None, name=context))
+    return cast(type[Event], msgspec.defstruct("Event", [field], bases=(Event,)))
 
 
 class Batch:
@@ -44,12 +54,15 @@ class Batch:
     A bad event raises InputError and leaves the batch as it was, so its neighbours still count.
     `arrival` is the present in Unix seconds. While `stamp` is set, untimed events get that time.
     While `votes_only` is set, weights and retractions are refused.
+    `context` names the field that holds the context.
     """
 
-    def __init__(self, arrival: float) -> None:
+    def __init__(self, arrival: float, context: str = "context") -> None:
         self.arrival = arrival
         self.stamp: int | None = None
         self.votes_only = False
+        self._context, self._event = context, _event_type(context)
+        self._decode = msgspec.json.Decoder(self._event).decode
         self._clean: dict[str, str] = {}  # A name is checked once a batch, not once an event.
         self._codes: defaultdict[str, int] = defaultdict(count().__next__)
         self._a: list[int] = []
@@ -64,7 +77,12 @@ class Batch:
         if len(line) > limits.EVENT_BYTES:
             raise InputError(f"the event is over {limits.EVENT_BYTES:,} bytes long")
         try:
-            event = _decode(line)
+            try:
+                event = self._decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                # A context such as 1e999, or with a broken byte, is known by its JSON as sent.
+                event = msgspec.json.decode(line, type=_event_type(self._context, msgspec.Raw))
+                event.context = bytes(event.context or b"").decode(errors="replace")
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise InputError(f"not a JSON event: {error}") from None
         except RecursionError:
@@ -73,16 +91,19 @@ class Batch:
 
     def add_mapping(self, fields: Mapping[str, Any]) -> None:
         try:
-            event = msgspec.convert(fields, Event)
+            event = msgspec.convert(fields, self._event)
         except msgspec.ValidationError as error:
             raise InputError(f"not an event: {error}") from None
         self._add(event)
 
     def tallies(self) -> Tallies:
+        outcomes = np.frombuffer(bytes(self._outcomes), np.uint8)
         columns = [
             pl.Series(name, column, column_type(name))
-            for name, column in (("a", self._a), ("b", self._b), ("outcome", self._outcomes))
+            for name, column in (("a", self._a), ("b", self._b), ("outcome", outcomes % _UNSIDED))
         ]
+        if (sided := outcomes != _UNSIDED).any():
+            columns.append(pl.Series("sided", sided))
         for name, (rows, given) in self._details.items():
             column = pl.Series(name, given, column_type(name))
             if len(rows) < len(self):
@@ -94,6 +115,7 @@ class Batch:
         a, b, outcome = self._comparison(event)
         if not (
             event.weight is event.event_id is event.time is event.voter is self.stamp is None
+            and event.context is None
             and not (event.retract or event.tags or event.features)
         ):
             self._add_details(self._read_details(event))
@@ -109,7 +131,7 @@ class Batch:
             name = self._clean[value] = parse_name(value, field)
         return name
 
-    def _comparison(self, event: Event) -> tuple[str, str, Outcome]:
+    def _comparison(self, event: Event) -> tuple[str, str, int]:
         a, b, winner = event.a, event.b, event.winner
         if a is b is None:
             a, b = event.model_a, event.model_b
@@ -118,11 +140,7 @@ class Batch:
         if a is b is None:
             if event.loser is None:
                 raise InputError("an event needs a, b and winner, or winner and loser")
-            a, b, outcome = (
-                self._name(winner, "winner"),
-                self._name(event.loser, "loser"),
-                Outcome.A,
-            )
+            a, b, outcome = self._name(winner, "winner"), self._name(event.loser, "loser"), _UNSIDED
         else:
             a, b, winner = self._name(a, "a"), self._name(b, "b"), self._name(winner, "winner")
             if winner in LABELS and winner != a and winner != b:
@@ -149,6 +167,8 @@ class Batch:
             details["time"] = self.stamp
         if event.voter is not None:
             details["voter"] = self._name(event.voter, "voter")
+        if event.context is not None and (context := values.hash_context(event.context)):
+            details["context"] = context
         tags, features = event.tags or {}, event.features or {}
         if max(len(tags), len(features)) > limits.EVENT_DIMENSIONS:
             most = limits.EVENT_DIMENSIONS

@@ -37,6 +37,11 @@ def dimension_of(column: str) -> Dimension | None:
     return _DIMENSIONS.get(column)
 
 
+def with_sides(rows: pl.DataFrame) -> pl.DataFrame:
+    """Mark every row as sided. polars keeps a constant column as one value."""
+    return rows.with_columns(sided=True)
+
+
 @dataclass(frozen=True)
 class Tallies:
     """A batch of checked results. Rows add, so a row may be one event or the sum of many.
@@ -46,13 +51,13 @@ class Tallies:
 
     a, b          UInt32   positions in `items`, never equal
     outcome       UInt8    a `values.Outcome`
-    sided         Boolean  never null; whether the event named its sides, not a winner and a
-                           loser; false without the column
+    sided         Boolean  whether the event named its sides, not a winner and a loser;
+                           null is false, and so is a missing column
     weight        Float64  never null; negative for a retraction; 1 without the column
     id            UInt64   `values.hash_id` of the event id, or null
     time          Int64    Unix seconds, or null
     voter         String   or null
-    context       UInt64   a hash of what several events share, or null
+    context       UInt64   `values.hash_context`, or null
     tag:NAME      String   or null
     feature:NAME  Float64  a's value minus b's; null is 0
     """
@@ -88,7 +93,7 @@ class Tallies:
         if "id" in self.rows.columns:
             return self
         weight = pl.col("weight").sum() if "weight" in self.rows.columns else pl.len()
-        rows = self.rows.group_by(pl.exclude("weight"), maintain_order=True).agg(
-            weight=weight.cast(pl.Float64)
-        )
-        return type(self)(self.items, rows)
+        all_sided = "sided" in self.rows.columns and self.rows["sided"].all(ignore_nulls=False)
+        keys = pl.exclude("weight", "sided") if all_sided else pl.exclude("weight")
+        rows = self.rows.group_by(keys, maintain_order=True).agg(weight=weight.cast(pl.Float64))
+        return type(self)(self.items, with_sides(rows) if all_sided else rows)

@@ -1,11 +1,14 @@
 """The rules for each value of an event. Each raises InputError with the cause."""
 
+import json
 import math
 import unicodedata
+from collections.abc import Mapping, Set
 from datetime import UTC, date, datetime
 from enum import IntEnum
 from numbers import Integral, Real
 
+import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from duelrank import limits
@@ -108,3 +111,39 @@ def parse_time(value: object, field: str = "time", arrival: float | None = None)
 def hash_id(event_id: str, retract: bool) -> int:
     """What de-duplication compares. Stored, so it must never change."""
     return xxh3_64_intdigest(event_id.encode(), seed=retract)
+
+
+def hash_context(value: object) -> int | None:
+    """The number by which a context is known. Stored, so it must never change."""
+    text = context_text(value)
+    return xxh3_64_intdigest(text.encode()) if text else None
+
+
+def context_text(value: object) -> str:
+    """Any value as clean text, a list or an object as canonical JSON. Nothing is refused."""
+    if not isinstance(value, str):
+        try:
+            plain = _as_json(value)
+            if isinstance(plain, float) and plain.is_integer():
+                plain = int(plain)  # A blank cell makes floats of a column of ids.
+            if plain in (None, [], {}) or plain != plain:
+                return ""
+            value = plain if isinstance(plain, str) else _canonical(plain)
+        except (TypeError, ValueError, RecursionError):  # such as a list that holds itself
+            return ""
+    return unicodedata.normalize("NFC", value.strip()).encode(errors="backslashreplace").decode()
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if value is None or isinstance(value, int | float | list | tuple):
+        return value
+    if isinstance(value, Mapping):
+        return dict(value)
+    return sorted(value) if isinstance(value, Set) else str(value)
+
+
+_canonical = json.JSONEncoder(
+    ensure_ascii=False, sort_keys=True, separators=(",", ":"), default=_as_json
+).encode

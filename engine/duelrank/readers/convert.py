@@ -9,15 +9,15 @@ import polars as pl
 
 from duelrank.errors import InputError
 from duelrank.events import values
-from duelrank.events.tallies import FEATURE, TAG, Tallies, dimension_of
+from duelrank.events.tallies import FEATURE, TAG, Tallies, dimension_of, with_sides
 from duelrank.events.values import Outcome
 from duelrank.readers.account import BLANK, ITSELF, UNPLAYED, Account, Sieve
 from duelrank.readers.dates import Dates
 from duelrank.readers.layout import ADVANTAGE, Layout, key
-from duelrank.readers.names import Numbered, as_text, number
+from duelrank.readers.names import Numbered, as_text, distinct, number
 from duelrank.readers.numbers import Numbers, flags
 from duelrank.readers.request import Request
-from duelrank.readers.tables import Rows, Table
+from duelrank.readers.tables import Rows, Table, text_column
 from duelrank.readers.weights import by_outcome, weigh
 from duelrank.readers.winners import Winners
 
@@ -63,7 +63,8 @@ class Converter:
             self.account.remarks["id"] = (
                 "rows that repeat an event_id count once; --column event_id= counts them all"
             )
-        return Tallies(names, by_outcome(result))
+        result = by_outcome(result)
+        return Tallies(names, result if layout.sides[0] == "winner" else with_sides(result))
 
     def _items(self, frame: pl.DataFrame, layout: Layout, sieve: Sieve) -> Numbered:
         items = self.request.spellings.unify(number(pl.DataFrame([frame["a"], frame["b"]])))
@@ -124,13 +125,15 @@ class Converter:
     def _dimension(
         self, rows: Rows, field: str, layout: Layout, sieve: Sieve
     ) -> dict[str, pl.Series]:
-        """A time, voter, tag or feature. One that nothing uses yet is left blank, never refused."""
+        """A dimension's column. One that nothing uses yet is left blank, never refused."""
         column, used = rows.frame[field], self.request.uses(field)
         own, result = sieve if used else Sieve(rows), {}
         try:
             if field == "time":
                 calendar = key(layout.column(field)).endswith("date")
                 result[field] = self._dates.read(column, own, calendar)
+            elif field == "context":
+                result[field] = _contexts(column)
             elif field.startswith(FEATURE):
                 rule = partial(values.parse_feature, name=field.removeprefix(FEATURE))
                 result[field] = self._numbers.read(column, own, rule)
@@ -145,6 +148,13 @@ class Converter:
             remark = f"rows count without a {field} where it cannot be read ({problem})"
             self.account.remarks.setdefault(field, remark)
         return result
+
+
+def _contexts(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Object:
+        column = text_column("context", column.to_list(), {})
+    numbers, contexts = distinct(column)
+    return pl.Series(map(values.hash_context, contexts.to_list()), dtype=pl.UInt64).gather(numbers)
 
 
 def _labels(column: pl.Series, sieve: Sieve) -> pl.Series:

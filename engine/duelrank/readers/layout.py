@@ -26,6 +26,7 @@ _SCORES = ("{}score", "score{}", "{}goals", "goals{}", "{}points", "{}teamscore"
 _GOALS = [("fthg", "ftag"), ("hg", "ag")]
 _WINS = ("{}wins", "wins{}", "win{}")
 _DRAWN = [("draw",), ("tie",), ("isdraw",), ("istie",)]
+CONTEXTS = ("context", "promptid", "questionid", "prompt", "task")  # An id comes before a text.
 _DETAILS = {
     "weight": ("weight",),
     "count": ("count",),
@@ -34,6 +35,7 @@ _DETAILS = {
     # Beside a date, a column called time holds the hour.
     "time": ("date", "tourneydate", "utcdate", "time", "timestamp", "tstamp", "datetime"),
     "voter": ("voter", "worker", "judge"),
+    "context": CONTEXTS,
 }
 _OWN = re.compile(r"(tag|feature)s?[:.](.+)", re.DOTALL)
 _HOW = (

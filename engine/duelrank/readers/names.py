@@ -41,8 +41,8 @@ def number(frame: pl.DataFrame) -> Numbered:
     else:
         columns = []
         for column in frame:
-            numbers, firsts = Index().add(column.to_physical().hash(SEED).to_numpy())
-            columns.append(pick(names.add(as_text(column.gather(firsts)).fill_null("")), numbers))
+            numbers, values = distinct(column)
+            columns.append(pick(names.add(as_text(values).fill_null("")), numbers))
     blank, causes, changed = None, {}, {}
     for position, name in _doubtful(names.values):
         try:
@@ -58,6 +58,12 @@ def number(frame: pl.DataFrame) -> Numbered:
     if not changed:
         return numbered
     return numbered.renamed(names.values.clone().scatter(list(changed), list(changed.values())))
+
+
+def distinct(column: pl.Series) -> tuple[Ints, pl.Series]:
+    """Each cell's position among the column's distinct values, and those values."""
+    numbers, firsts = Index().add(column.to_physical().hash(SEED).to_numpy())
+    return numbers, column.gather(firsts)
 
 
 def as_text(column: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """JSON objects and dicts: events where they have that form, and otherwise a table's rows."""
 
 import json
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -14,6 +15,7 @@ from duelrank.events.batch import Batch, Event
 from duelrank.events.tallies import Tallies
 from duelrank.readers.account import BLANK, ITSELF, UNPLAYED
 from duelrank.readers.convert import Converter
+from duelrank.readers.layout import CONTEXTS, key
 from duelrank.readers.names import Numbered
 from duelrank.readers.request import Request
 from duelrank.readers.tables import Rows, Table, listed, text_column
@@ -24,7 +26,7 @@ SAMPLE = 200  # records of each batch whose keys say whether it holds events
 #: A record's number in its source, and its fields or their JSON.
 Record = tuple[int, Any]
 
-_EVENT_FIELDS = set(Event.__struct_fields__)
+_EVENT_FIELDS = set(Event.__struct_fields__) - {"context"}  # As a tag, it takes a table.
 _SIDES = {"a", "b", "model_a", "model_b", "left", "right", "loser"}
 
 
@@ -34,7 +36,7 @@ def read_records(records: Iterable[Record], unit: str, converter: Converter) -> 
     while batch := list(islice(records, BATCH_RECORDS)):
         header |= _keys(_fields(record)[0] for _, record in batch[:SAMPLE])
         if _are_events(list(header), converter.request):
-            tallies = _events(batch, unit, converter)
+            tallies = _events(batch, unit, converter, _context(list(header), converter.request))
             if len(tallies.rows):
                 yield tallies
         else:
@@ -43,17 +45,27 @@ def read_records(records: Iterable[Record], unit: str, converter: Converter) -> 
 
 def _are_events(header: list[str], request: Request) -> bool:
     """Whether the service would read everything that a table's layout would."""
-    if request.options.column:
+    if request.options.column not in ({}, {"context": ""}):
         return False
     if not request.is_header(header):
         return not header or bool(_SIDES & set(header)) or set(header) <= _EVENT_FIELDS
-    layout = request.layout(header)
-    return all(header[n].partition(".")[0] in _EVENT_FIELDS for n in layout.fields.values())
+    names = [header[n] for field, n in request.layout(header).fields.items() if field != "context"]
+    return all(name.partition(".")[0] in _EVENT_FIELDS for name in names)
 
 
-def _events(records: Sequence[Record], unit: str, converter: Converter) -> Tallies:
-    batch, account = Batch(time.time()), converter.account
-    account.layout = "events"
+def _context(header: list[str], request: Request) -> str | None:
+    """The field of events that holds their context, or None if that is not to be read."""
+    if "context" in request.options.column or "context" not in request.settings.keep:
+        return None
+    spelled = {key(name): name for name in header if re.fullmatch(r"[\w -]+", name)}
+    return next((spelled[each] for each in CONTEXTS if each in spelled), "context")
+
+
+def _events(
+    records: Sequence[Record], unit: str, converter: Converter, context: str | None
+) -> Tallies:
+    batch, account = Batch(time.time(), context or "context"), converter.account
+    account.layout = "events" if context in (None, "context") else f"events, context={context}"
     for number, record in records:
         try:
             if type(record) is bytes:
@@ -66,6 +78,8 @@ def _events(records: Sequence[Record], unit: str, converter: Converter) -> Talli
             else:
                 account.refuse(f"{unit} {number}", str(error))
     tallies, spellings = batch.tallies(), converter.request.spellings
+    if context is None:
+        tallies = Tallies(tallies.items, tallies.rows.drop("context", strict=False))
     if type(records[0][1]) is bytes or spellings.case:  # A program's own events keep their case.
         sides = [tallies.rows[side].to_numpy().view(np.int32) for side in "ab"]
         items = spellings.unify(Numbered(tallies.items, sides, None, {}))
@@ -119,7 +133,7 @@ def _fields(record: Any) -> tuple[dict[str, Any], str | None]:
     for name, value in given.items():
         if isinstance(value, dict):
             fields |= {f"{name}.{inner}": each for inner, each in value.items()}
-        else:
+        if not isinstance(value, dict) or key(str(name)) in CONTEXTS:
             fields[str(name)] = value
     return fields, None
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from duelrank.errors import quote
+from duelrank.events.values import context_text
 
 TITLE_ROWS = 50  # how far down a header may be
 
@@ -54,6 +55,8 @@ def text_column(field: str, values: Sequence[Any], faults: dict[int, str]) -> pl
             return pl.Series(values, dtype=pl.String)
         except UnicodeError:
             pass
+    if field == "context":  # It may be anything.
+        return pl.Series(list(map(context_text, values)), dtype=pl.String)
     cells: list[str | None] = []
     for row, value in enumerate(values):
         cell = None if value is None else str(value)

@@ -34,7 +34,8 @@ def read(*events):
 )
 def test_each_spelling_of_a_result(event, items, outcome):
     tallies = read(event)
-    assert (tallies.items.to_list(), tallies.rows.rows()) == (items, [(0, 1, outcome)])
+    rows = tallies.rows.drop("sided", strict=False).rows()
+    assert (tallies.items.to_list(), rows) == (items, [(0, 1, outcome)])
 
 
 @pytest.mark.parametrize(
@@ -81,6 +82,7 @@ def test_details_survive_the_store_format():
     full |= {"voter": 7, "tags": {"hard": True}, "features": {"length": -0.3}, "unknown": [1]}
     tallies, _ = unpack_tallies(pack_tallies(read(VOTE, VOTE | full)))
     assert tallies.rows.drop("a", "b", "outcome").to_dict(as_series=False) == {
+        "sided": [True, True],
         "weight": [1, -2],
         "id": [None, hash_id("v-81", retract=True)],
         "time": [None, 1_772_355_600],

@@ -9,7 +9,7 @@ from duelrank.readers.sources import read
 
 @pytest.fixture
 def rows():
-    """Read anything as dicts with the items' names, without the cells that are null."""
+    """Read anything as dicts with the items' names, without `sided` and null cells."""
 
     def rows(data, view=None, strict=True, **options):
         view = ViewOptions.parse(view or {})
@@ -18,7 +18,7 @@ def rows():
             {name: value for name, value in row.items() if value is not None}
             | {side: batch.items[row[side]] for side in "ab"}
             for batch in batches
-            for row in batch.rows.to_dicts()
+            for row in batch.rows.drop("sided", strict=False).to_dicts()
         ]
 
     return rows

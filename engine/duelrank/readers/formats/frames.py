@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from duelrank.readers.layout import CONTEXTS, key
 from duelrank.readers.tables import Rows, Table, counting, nan_is_blank, text_column
 
 BATCH_ROWS = 1_000_000
@@ -15,8 +16,10 @@ BATCH_ROWS = 1_000_000
 def polars_table(frame: pl.DataFrame | pl.LazyFrame) -> Table:
     paths: list[tuple[str, ...]] = []
     for name, dtype in frame.collect_schema().items():
-        fields = dtype.fields if isinstance(dtype, pl.Struct) else None
-        paths += [(name,)] if fields is None else [(name, field.name) for field in fields]
+        if not isinstance(dtype, pl.Struct) or key(name) in CONTEXTS:
+            paths.append((name,))
+        if isinstance(dtype, pl.Struct):
+            paths += [(name, field.name) for field in dtype.fields]
 
     def column(source: Any, number: int) -> Any:
         name, *inner = paths[number]

@@ -9,7 +9,7 @@ from duelrank.errors import InputError, quote
 from duelrank.events.tallies import dimension_of
 from duelrank.readers.tables import TITLE_ROWS, IsHeader, Rows, Table, counting, filled
 
-_LABELS = "time", "voter", "tags"  # A row counts the same without these.
+_LABELS = "time", "voter", "context", "tags"  # A row counts the same without these.
 
 
 def workbook_table(content: bytes, sheet: str | None, is_header: IsHeader) -> Table:
