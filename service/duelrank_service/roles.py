@@ -1,6 +1,7 @@
 """The roles that a process can take. Each imports only what it needs."""
 
 import gc
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any
 from duelrank.errors import OptionError
 from duelrank.storage.base import Store
 from duelrank.storage.catalogue import check_name
+from duelrank.storage.format import FormatError
 from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_service import logs
 from duelrank_service.listener import Listener
@@ -21,6 +23,10 @@ from duelrank_service.settings import (
     ScheduleSettings,
     SettingsFile,
 )
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 10.0
 
 
 class Service:
@@ -50,10 +56,22 @@ class Service:
 
         self.roles.append(Scheduler(self.store, interval=settings.interval).run)
 
-    def add_consumer(self, board: str, settings: KafkaSettings) -> None:
+    def add_consumer(self, board: str, settings: KafkaSettings, *, alone: bool) -> None:
+        """Unless it is `alone`, a board that this release cannot read stops no other role."""
         from duelrank_consumers.kafka.consumer import consume
 
-        self.roles.append(partial(consume, self.store, board, settings))
+        def feed(stop: Event) -> None:
+            while not stop.is_set():
+                try:
+                    return consume(self.store, board, settings, stop)
+                except FormatError as error:
+                    if alone:
+                        raise
+                    log.error("cannot use a board", extra={"board": board, "cause": str(error)})
+                    stop.wait(RETRY_SECONDS)
+            return None
+
+        self.roles.append(feed)
 
     def run(self) -> None:
         gc.freeze()  # Else each full collection walks all that was imported, and stalls refits.

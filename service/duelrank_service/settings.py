@@ -16,6 +16,7 @@ from duelrank.options import BoardSettings, Declared, ViewOptions
 from duelrank.storage import open_store
 from duelrank.storage.base import Store
 from duelrank.storage.catalogue import Catalogue, check_name
+from duelrank.storage.format import FormatError
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +122,11 @@ class SettingsFile:
     def supply(self, store: Catalogue) -> None:
         """Create the boards and views that the store lacks, and log where it differs."""
         for board, (settings, views) in self.boards.items():
-            stored = store.create(board, settings)
+            try:
+                stored = store.create(board, settings)
+            except FormatError as error:
+                log.error("cannot use a board", extra={"board": board, "cause": str(error)})
+                continue
             _log_difference(stored.settings, settings, board=board)
             for view, options in views.items():
                 held = stored.views.get(view)

@@ -1,5 +1,7 @@
 """What a board holds and has published, as plain values that any release can be compared with."""
 
+from collections import Counter
+
 import msgspec
 
 from duelrank.publishing import Reader
@@ -13,15 +15,20 @@ def plain(value):
 
 
 def tallies(store):
-    """Which side of a tally an item is on is the ledger's choice, so put them in name order."""
-    held, found = read_ledger(store, BOARD).tallies(), []
-    for row in held.rows.iter_rows(named=True):
-        a, b = held.items[row.pop("a")], held.items[row.pop("b")]
+    """As format 1 had them, where only a voter or a feature kept two sides apart.
+
+    Which side of a tally an item is on is the ledger's choice, so put them in name order.
+    """
+    held, weights = read_ledger(store, BOARD).tallies(), Counter()
+    for row in held.rows.drop("sided", strict=False).iter_rows(named=True):
+        a, b, weight = held.items[row.pop("a")], held.items[row.pop("b")], row.pop("weight")
         if a > b:
-            a, b, row["outcome"] = b, a, {0: 1, 1: 0}.get(row["outcome"], row["outcome"])
+            row["outcome"] = {0: 1, 1: 0}.get(row["outcome"], row["outcome"])
             row |= {k: -v for k, v in row.items() if k.startswith("feature:") and v}
-        details = {k: v for k, v in sorted(row.items()) if v or k == "outcome"}
-        found.append({"a": a, "b": b, **details})
+        details = [(k, v) for k, v in sorted(row.items()) if v or k == "outcome"]
+        side = a > b and any(k == "voter" or k.startswith("feature:") for k, _ in details)
+        weights[side, ("a", min(a, b)), ("b", max(a, b)), *details] += weight
+    found = [dict(fields, weight=weight) for (_, *fields), weight in weights.items() if weight]
     return sorted(found, key=repr)
 
 

@@ -62,7 +62,7 @@ def test_the_board_uses_every_dimension_setting_and_option():
     # When a later release adds an option, leave it out of these comparisons by name.
     assert set(EXPECTED["settings"]) == set(BoardSettings.__struct_fields__)
     options = {option for view in EXPECTED["views"].values() for option in view}
-    assert options == set(ViewOptions.__struct_fields__)
+    assert options == set(ViewOptions.__struct_fields__) - {"cluster", "side_advantage"}
 
 
 def test_tallies_settings_views_positions_and_dead_letters_are_as_stored(old):

@@ -163,6 +163,16 @@ class RedisCluster(Running):
 
         wait_until(settled)
 
+    def deliver(self):
+        """Wait until every node has had what was published so far. The bus keeps their order."""
+        for node in self.nodes:
+            with node.client.pubsub() as subscription:
+                subscription.subscribe(channel := f"delivered {node.port}")
+                wait_until(subscription.get_message)
+                for sender in self.nodes:
+                    sender.client.publish(channel, "")
+                    wait_until(subscription.get_message)
+
     def owner(self, board):
         """The primary that holds a board. The board `_` stands for the store's shared keys."""
         node = self.primaries[0]

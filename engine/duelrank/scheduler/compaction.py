@@ -6,10 +6,10 @@ from threading import Thread
 
 from duelrank.errors import Error
 from duelrank.ledger.ledger import Ledger
+from duelrank.storage.contents import pack_snapshot
 from duelrank.storage.leases import Lease, Leases
 from duelrank.storage.log import Mark, Status, chunked
 from duelrank.storage.replica import Replica
-from duelrank.storage.snapshots import pack_snapshot
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,12 @@ import logging
 import math
 import time
 
-from duelrank.errors import Error, FitError, OptionError
+from duelrank.errors import FitError, OptionError
 from duelrank.ledger.entries import Inbox
 from duelrank.publishing import Pace, Publisher
 from duelrank.scheduler import metrics
 from duelrank.storage.errors import StoreError
+from duelrank.storage.format import FormatError
 from duelrank.storage.leases import Lease
 from duelrank.storage.publications import Publications
 from duelrank.views.ranking import Ranking
@@ -37,9 +38,7 @@ class Outlet:
         try:
             if start := self.publisher.warm_start():
                 view.start_from(*start)
-        except StoreError:
-            raise
-        except Error as error:
+        except FormatError as error:
             log.warning("starting cold", extra={**self._labels, "cause": str(error)})
         self.view, self._owed, self._error, self._broken = view, True, None, None
 
@@ -60,10 +59,10 @@ class Outlet:
         try:
             ranking = view.refit()
             self.publisher.publish(ranking, view)
+        except (FitError, OptionError, FormatError) as error:
+            self._fail(str(error))
         except StoreError:
             raise
-        except (FitError, OptionError) as error:
-            self._fail(str(error))
         except Exception:
             log.exception("refit failed", extra=self._labels)
             # Its state cannot be trusted, so the next change gets a new view.

@@ -10,20 +10,21 @@ from tempfile import NamedTemporaryFile
 from typing import Self
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from duelrank.errors import InputError
 from duelrank.storage.catalogue import check_name
 from duelrank.storage.checkpoints import Checkpoint, Checkpoints
-from duelrank.storage.format import FORMAT, check_format
+from duelrank.storage.config import config_from, spelled_out
+from duelrank.storage.contents import pack_snapshot, unpack_snapshot
+from duelrank.storage.format import FORMAT, check_format, understood
 from duelrank.storage.log import random_id
 from duelrank.storage.replica import read_board
-from duelrank.storage.snapshots import pack_snapshot
 
 _MAGIC = b"DUELBACK"
 
 
-class Backup(msgspec.Struct, frozen=True):
+class Backup(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     board: str
     tallies: int
     checkpoint: Checkpoint
@@ -43,7 +44,8 @@ class Backup(msgspec.Struct, frozen=True):
 
     def write(self, path: Path, overwrite: bool = False) -> None:
         """The file appears whole or not at all, and only its owner may read it."""
-        body = msgspec.msgpack.encode(self)
+        checkpoint = asdict(self.checkpoint) | {"config": spelled_out(self.checkpoint.config)}
+        body = msgspec.msgpack.encode(asdict(self) | {"checkpoint": checkpoint})
         try:
             if path.exists():
                 _check_replaceable(path, overwrite)
@@ -70,7 +72,12 @@ class Backup(msgspec.Struct, frozen=True):
             raise InputError(f"cannot read {path}: {error.strerror}") from None
         if sha256(body).digest() != digest:
             raise InputError(f"{path} is damaged or cut short; use another copy")
-        return msgspec.msgpack.decode(body, type=cls)
+        with understood(str(path)):
+            fields = msgspec.msgpack.decode(body)
+            fields["checkpoint"]["config"] = config_from(fields["checkpoint"]["config"])
+            backup = msgspec.convert(fields, cls)
+        unpack_snapshot(backup.snapshot)  # What no scheduler here could load must replace no board.
+        return backup
 
 
 def _check_replaceable(path: Path, overwrite: bool) -> None:

@@ -30,7 +30,7 @@ __all__ = [
 
 
 class Store(Catalogue, Leases, Publications, Checkpoints, Log):
-    """Safe to share between threads. Any call may block, and may raise Unavailable.
+    """Safe to share between threads. Any call may block, and raise Unavailable or FormatError.
 
     Code that needs only one of these parts asks for that part.
     """

@@ -5,13 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from threading import Event
 
-import msgspec
 from msgspec.structs import replace
 
 from duelrank import limits
 from duelrank.errors import OptionError, quote
 from duelrank.options import BoardSettings, ViewOptions
-from duelrank.storage.config import BoardConfig, decode_config
+from duelrank.storage.config import BoardConfig, decode_config, encode_config
 from duelrank.storage.errors import NotFound
 from duelrank.storage.log import (
     random_id,
@@ -39,7 +38,7 @@ class Catalogue(ABC):
         return self.config(board)
 
     def config(self, board: str) -> BoardConfig:
-        """Raises NotFound."""
+        """Raises NotFound and FormatError."""
         return decode_config(self._config(board))
 
     def put_settings(self, board: str, settings: BoardSettings) -> None:
@@ -78,7 +77,7 @@ class Catalogue(ABC):
     def _edit(self, board: str, change: Callable[[BoardConfig], BoardConfig]) -> None:
         while True:
             old = self._config(board)
-            if self._swap_config(board, old, msgspec.json.encode(change(decode_config(old)))):
+            if self._swap_config(board, old, encode_config(change(decode_config(old)))):
                 return
 
     @abstractmethod

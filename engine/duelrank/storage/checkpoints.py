@@ -6,12 +6,12 @@ import msgspec
 
 from duelrank.ledger.snapshot import Snapshot
 from duelrank.storage.config import BoardConfig
+from duelrank.storage.contents import pack_snapshot
 from duelrank.storage.letters import DeadLetter
 from duelrank.storage.log import Log, Status
-from duelrank.storage.snapshots import pack_snapshot
 
 
-class Checkpoint(msgspec.Struct, frozen=True):
+class Checkpoint(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """All that a board holds besides its tallies."""
 
     config: BoardConfig

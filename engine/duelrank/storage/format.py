@@ -1,34 +1,61 @@
-"""Store format 1: the bytes of every delta, snapshot and published table.
+"""The format's number, and the bytes of every delta, snapshot and published table.
 
     b"DUEL" | format, 2 bytes big-endian | MessagePack map: name -> Arrow IPC stream, zstd
 
-A delta holds the frames `items` and `rows` of its `Tallies`. A snapshot adds `ids`, the
-remembered event ids; `horizon`, the time before which detail is rolled up; and `declared`, the
-items that were named without results.
+docs/storage-format.md has the frames, and the rules for adding to them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import msgspec
 import polars as pl
 
 from duelrank.errors import Error
 from duelrank.events.tallies import Tallies
+from duelrank.storage.errors import StoreError
 
-FORMAT = 1
+FORMAT = 2
 _MAGIC = b"DUEL"
+_ADVICE = "upgrade duelrank. Nothing was changed."
 
 
-class FormatError(Error):
-    """Stored bytes that this release cannot read."""
+class FormatError(StoreError):
+    """Stored data that this release cannot read, or could not write back whole."""
+
+
+def newer(found: int) -> FormatError:
+    return FormatError(
+        f"this data is in store format {found} and this release reads up to {FORMAT}; {_ADVICE}"
+    )
+
+
+def unknown(what: str) -> FormatError:
+    return FormatError(f"{what}, which this release does not know; {_ADVICE}")
 
 
 def check_format(found: int) -> None:
     if found > FORMAT:
+        raise newer(found)
+
+
+@contextmanager
+def understood(what: str) -> Iterator[None]:
+    """For decoding stored data, where an unknown field or value is no fault of the caller's."""
+    try:
+        yield
+    except FormatError:
+        raise
+    except (msgspec.DecodeError, Error) as error:
         raise FormatError(
-            f"this data is in store format {found} and this release reads up to {FORMAT}; "
-            "upgrade duelrank. Nothing was changed."
-        )
+            f"this release cannot read {what} ({error}); if a later one wrote it, {_ADVICE}"
+        ) from None
+
+
+def format_of(data: bytes) -> int:
+    if not data.startswith(_MAGIC):
+        raise FormatError("this data was not written by duelrank")
+    return int.from_bytes(data[4:6])
 
 
 def pack(frames: Mapping[str, pl.DataFrame]) -> bytes:
@@ -40,9 +67,7 @@ def pack(frames: Mapping[str, pl.DataFrame]) -> bytes:
 
 
 def unpack(data: bytes) -> dict[str, pl.DataFrame]:
-    if not data.startswith(_MAGIC):
-        raise FormatError("this data was not written by duelrank")
-    check_format(int.from_bytes(data[4:6]))
+    check_format(format_of(data))
     try:
         files = msgspec.msgpack.decode(memoryview(data)[6:], type=dict[str, bytes])
         return {name: pl.read_ipc_stream(file) for name, file in files.items()}

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
+from duelrank.storage.format import understood
+
 DEAD_LETTERS = 10_000  # kept for each board
 DEAD_LETTER_CHARACTERS = 2_000  # kept of a payload
 
 
-class DeadLetter(msgspec.Struct, frozen=True):
+class DeadLetter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     source: str  # such as "kafka:votes:3", "http" or "file:votes.csv"
     position: str  # such as "offset 81, line 2"
     reason: str
@@ -26,4 +28,5 @@ def pack_letters(letters: Sequence[DeadLetter]) -> list[bytes]:
 
 
 def unpack_letters(packed: Sequence[bytes], total: int) -> tuple[list[DeadLetter], int]:
-    return [msgspec.json.decode(each, type=DeadLetter) for each in packed], total - len(packed)
+    with understood("the board's dead letters"):
+        return [msgspec.json.decode(each, type=DeadLetter) for each in packed], total - len(packed)

@@ -8,11 +8,11 @@ from duelrank.errors import quote
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings
 from duelrank.storage.checkpoints import Checkpoint, Checkpoints
+from duelrank.storage.contents import unpack_delta, unpack_snapshot
 from duelrank.storage.errors import Unavailable
-from duelrank.storage.format import unpack_tallies
+from duelrank.storage.format1 import voters_chose_sides
 from duelrank.storage.joining import joined
 from duelrank.storage.log import Delta, Log, Mark, Status
-from duelrank.storage.snapshots import unpack_snapshot
 
 PAGE_DELTAS = 2_000
 PAGE_BYTES = 16 << 20
@@ -38,7 +38,7 @@ class Replica:
 
     @classmethod
     def load(cls, store: Log, board: str, status: Status, settings: BoardSettings) -> Self:
-        """The board as of `status`. Raises Diverged."""
+        """The board as of `status`. Raises Diverged and FormatError."""
         # Fetch everything before the slow work, which leaves a compaction less time to interfere.
         manifest, chunks = status.manifest, []
         deltas = _read_log(store, board, manifest.mark, status.last)
@@ -48,21 +48,22 @@ class Replica:
             chunks.append(chunk)
         snapshot = b"".join(chunks)
         del chunks
-        ledger = (
-            Ledger.restore(unpack_snapshot(snapshot), settings) if snapshot else Ledger(settings)
-        )
+        sided = voters_chose_sides(filter(None, [snapshot, *(delta.data for delta in deltas)]))
+        ledger = Ledger(settings)
+        if snapshot:
+            ledger = Ledger.restore(unpack_snapshot(snapshot, sided), settings)
         replica = cls(store, board, ledger, manifest.mark)
-        replica._add(deltas)
+        replica._add(deltas, sided)
         return replica
 
     def advance(self, last: Mark) -> list[float]:
-        """Add the deltas up to `last`, and return their commit times. Raises Diverged."""
+        """Add the deltas up to `last`; return their commit times. Raises as `load` does."""
         deltas = _read_log(self.store, self.board, self.mark, last)
-        self._add(deltas)
+        self._add(deltas, voters_chose_sides(delta.data for delta in deltas))
         return [delta.time for delta in deltas]
 
-    def _add(self, deltas: Sequence[Delta]) -> None:
-        for tallies in joined(unpack_tallies(delta.data)[0] for delta in deltas):
+    def _add(self, deltas: Sequence[Delta], sided_voters: bool) -> None:
+        for tallies in joined(unpack_delta(delta.data, sided_voters) for delta in deltas):
             self.ledger.add(tallies)
         if deltas:
             self.mark = deltas[-1].mark

@@ -1,6 +1,5 @@
 """Routes for boards, their settings and their views."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -11,6 +10,7 @@ from duelrank.options import BoardSettings, ViewOptions
 from duelrank.publishing.reader import options_of, view_names
 from duelrank.storage.catalogue import check_name
 from duelrank.storage.errors import NotFound
+from duelrank.storage.format import FormatError
 from duelrank_service.api import shapes
 from duelrank_service.api.access import is_operator, may_manage, may_read
 from duelrank_service.api.errors import json_response
@@ -40,9 +40,13 @@ def list_boards(request: Request) -> Response:
     """Every board, with its views and their parts."""
     store, boards = store_of(request), []
     for name in sorted(store.boards()):
-        with suppress(NotFound):  # It was deleted meanwhile.
+        try:
             views = view_names(store, name, operator=is_operator(request))
-            boards.append(shapes.Listing(name, views))
+        except NotFound:
+            continue  # It was deleted meanwhile.
+        except FormatError:
+            views = ["default"]  # Every board has this view, and reading it gives the cause.
+        boards.append(shapes.Listing(name, views))
     return tagged(request, shapes.Boards(boards))
 
 

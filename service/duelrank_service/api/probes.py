@@ -7,6 +7,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, disable_created_metrics,
 
 from duelrank.storage.base import Store
 from duelrank.storage.errors import StoreError, Unavailable
+from duelrank.storage.format import FormatError
 from duelrank_service.api import shapes
 from duelrank_service.api.access import may_read
 from duelrank_service.api.errors import answer_errors, json_response
@@ -30,6 +31,8 @@ def check_readiness(request: Request) -> Response:
         raise Unavailable("this process is stopping")
     try:
         request.app.state.store.ping()
+    except FormatError:
+        raise
     except StoreError:
         raise Unavailable("the store does not answer") from None
     return json_response({"status": "ok"})

@@ -40,7 +40,7 @@ def serve(
         service.add_api(allowed)
         service.add_scheduler(scheduling)
         if source:
-            service.add_consumer(*source)
+            service.add_consumer(*source, alone=False)
         service.run()
 
 
@@ -103,5 +103,5 @@ def consume(
     source = roles.kafka_source(file, board, kafka)
     with roles.start(file, store, trust_redis, process) as service:
         service.add_probes()
-        service.add_consumer(*source)
+        service.add_consumer(*source, alone=True)
         service.run()

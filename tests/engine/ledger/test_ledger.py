@@ -12,8 +12,8 @@ from duelrank.ledger import pairs
 from duelrank.ledger.ledger import Ledger
 from duelrank.ledger.rollup import ROLLED_UP
 from duelrank.options import DAY, BoardSettings
+from duelrank.storage.contents import pack_snapshot, unpack_snapshot
 from duelrank.storage.joining import joined
-from duelrank.storage.snapshots import pack_snapshot, unpack_snapshot
 
 ITEMS = ["ash", "elm", "oak"]
 EVERYTHING = ("time", "voter", "context", "tags", "features")

@@ -80,7 +80,7 @@ def test_bad_files_are_refused(tmp_path):
     for content, message in (
         (good[:-1], "damaged"),
         (b"winner,loser", "not a file from"),
-        (good[:9] + b"\2" + good[10:], "upgrade"),
+        (good[:9] + b"\3" + good[10:], "upgrade"),
     ):
         file.write_bytes(content)
         with pytest.raises(Error, match=message):

@@ -276,8 +276,10 @@ def test_heads_and_blobs_are_written_and_deleted(store, lease):
     assert store.blobs("b", "v", []) == []
 
 
-def test_another_connection_hears_of_heads_and_changes(store, store_location, lease):
+def test_another_connection_hears_of_heads_and_changes(store, store_location, lease, request):
     store.publish(lease, "old", Head(b"{}", []), {})
+    if request.node.callspec.params["store_location"] == "cluster":
+        request.getfixturevalue("redis_cluster").deliver()  # Or a late notice is heard as well.
     with (
         open_store(store_location) as other,
         heard(lambda stop: other.updates("b", stop)) as views,
@@ -300,6 +302,13 @@ def test_staleness_is_the_wait_of_the_oldest_unpublished_delta(store, lease):
     assert store.staleness("b") > 0
     store.caught_up(lease, 1)
     assert store.staleness("b") == 0
+
+
+def test_a_board_may_be_installed_empty(store, lease):
+    append(store)
+    _, old = store.checkpoint("b")
+    store.install("b", replace(old, config=replace(old.config, id=random_id())), b"", True)
+    assert (store.status("b").manifest.chunks, log_of(store)) == (0, [])
 
 
 def test_install_replaces_a_board_only_when_told(store, lease):

@@ -84,7 +84,7 @@ def test_hidden_settings_must_be_vouched_for(own_redis):
 
 
 def test_a_newer_format_is_refused_untouched(redis_server):
-    redis_server.client.set("duelrank:{_}:format", 2)
+    redis_server.client.set("duelrank:{_}:format", 3)
     with pytest.raises(FormatError, match="upgrade"):
         open_store(redis_server.url)
     assert redis_server.client.dbsize() == 1

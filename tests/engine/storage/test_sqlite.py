@@ -21,7 +21,7 @@ def execute(path, statement):
 
 def newer_store(path):
     open_store(str(path)).close()
-    execute(path, "PRAGMA user_version = 2")
+    execute(path, "PRAGMA user_version = 3")
 
 
 @pytest.mark.parametrize(

@@ -3,24 +3,21 @@
 from collections.abc import Iterator
 from threading import Event
 
-from msgspec.json import encode
-
 from duelrank.storage.catalogue import Catalogue
-from duelrank.storage.config import BoardConfig
+from duelrank.storage.config import BoardConfig, encode_config
 from duelrank.storage.errors import refusal
 from duelrank.storage.log import random_id
 from duelrank.storage.redis import keys
-from duelrank.storage.redis.keys import key
 from duelrank.storage.redis.part import RedisPart
 from duelrank.storage.redis.values import texts_of
 
 
 class RedisCatalogue(RedisPart, Catalogue):
     def boards(self) -> list[str]:
-        return texts_of(self._call("SMEMBERS", keys.BOARDS))
+        return texts_of(self._run_on_store("boards"))
 
     def delete(self, board: str) -> None:
-        found, done = self._call("HGET", key(board, "meta"), "id"), False
+        found, done = self._run("field", board, "id"), False
         while found and not done:
             views, more = self._all_views(board)
             done = self._run("delete", board, found, *views, more=more)
@@ -35,11 +32,11 @@ class RedisCatalogue(RedisPart, Catalogue):
         listed = self._call("SISMEMBER", keys.BOARDS, board)
         if not (listed and self._exists(board)):
             self._register(board)
-            self._run("create", board, config.id, encode(config), random_id())
+            self._run("create", board, config.id, encode_config(config), random_id())
             self._register(board)
 
     def _config(self, board: str) -> bytes:
-        config: bytes | None = self._call("HGET", key(board, "meta"), "config")
+        config: bytes | None = self._run("field", board, "config")
         if config is None:
             raise refusal("absent", board)
         return config

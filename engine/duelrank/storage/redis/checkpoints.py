@@ -2,10 +2,8 @@
 
 from itertools import chain
 
-from msgspec.json import encode
-
 from duelrank.storage.checkpoints import Checkpoint, Checkpoints
-from duelrank.storage.config import decode_config
+from duelrank.storage.config import decode_config, encode_config
 from duelrank.storage.letters import unpack_letters
 from duelrank.storage.log import Mark, Status, chunked, random_id
 from duelrank.storage.redis.keys import key
@@ -27,7 +25,7 @@ class RedisCheckpoints(RedisPart, Checkpoints):
         incoming = key(board, f"incoming:{manifest.generation}")
         try:
             for index, data in enumerate(chunks):
-                self._server.run("stage", [incoming], (f"{manifest.generation}:{index}", data))
+                self._run("stage", board, f"{manifest.generation}:{index}", data, more=[incoming])
             self._register(board)
             done = False
             while not done:
@@ -35,7 +33,7 @@ class RedisCheckpoints(RedisPart, Checkpoints):
                 done = self._run(
                     "install",
                     board,
-                    *(int(overwrite), config.id, encode(config), random_id()),
+                    *(int(overwrite), config.id, encode_config(config), random_id()),
                     *(manifest.generation, manifest.chunks, manifest.size, *views),
                     *(len(positions), *chain.from_iterable(positions.items())),
                     *letter_arguments(checkpoint.dead_letters, checkpoint.overflowed),

@@ -1,20 +1,27 @@
-"""The names of keys and channels. The braces are a hash tag, which keeps a board in one slot."""
+"""The names of keys and channels. The braces are a hash tag, which keeps a board in one slot.
+
+Every script's first two keys hold formats: the store's, and that of what the script works on.
+"""
 
 # No board's name starts with an underscore.
 BOARDS = "duelrank:{_}:boards"
 FORMAT = "duelrank:{_}:format"
-SCHEDULERS = "duelrank:{_}:schedulers"
+HEARTBEATS = "duelrank:{_}:heartbeats"
 CHANGES = "duelrank:{_}:changes"
+FORMAT_1_SCHEDULERS = "duelrank:{_}:schedulers"
+
+OF_STORE = FORMAT, FORMAT, BOARDS, HEARTBEATS
 
 
 def key(board: str, name: str) -> str:
     return f"duelrank:{{{board}}}:{name}"
 
 
-def of_board(board: str) -> list[str]:
-    """In the order that the scripts expect."""
-    names = "meta", "log", "chunks", "positions", "receipts", "letters", "published"
-    return [key(board, name) for name in names]
+def of_board(board: str, clustered: bool) -> list[str]:
+    """In the order that the scripts expect. On a Cluster the store's format is out of reach."""
+    names = "meta", "state", "log", "chunks", "positions", "receipts", "letters", "published"
+    own = [key(board, name) for name in names]
+    return [own[0] if clustered else FORMAT, *own]
 
 
 def of_view(board: str, view: str) -> list[str]:

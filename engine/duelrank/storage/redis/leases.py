@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from duelrank.storage.leases import Lease, Leases
 from duelrank.storage.log import Manifest, random_id
-from duelrank.storage.redis import keys
 from duelrank.storage.redis.part import RedisPart
 from duelrank.storage.redis.server import OutOfMemory
 from duelrank.storage.redis.values import texts_of
@@ -12,8 +11,7 @@ from duelrank.storage.redis.values import texts_of
 
 class RedisLeases(RedisPart, Leases):
     def heartbeat(self, scheduler: str, seconds: float) -> list[str]:
-        args = scheduler, round(1000 * seconds)
-        return texts_of(self._server.run("heartbeat", [keys.SCHEDULERS], args))
+        return texts_of(self._run_on_store("heartbeat", scheduler, round(1000 * seconds)))
 
     def acquire(self, board: str, scheduler: str, alive: Collection[str]) -> Lease | None:
         lease = Lease(board, random_id())

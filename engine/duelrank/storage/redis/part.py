@@ -1,14 +1,15 @@
 """What the parts of a Redis store share. Each operation that writes a board is one script."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from duelrank import limits
 from duelrank.storage.errors import StoreError
-from duelrank.storage.format import FORMAT
 from duelrank.storage.redis import keys
 from duelrank.storage.redis.keys import key
-from duelrank.storage.redis.server import Server
+from duelrank.storage.redis.migration import migrate
+from duelrank.storage.redis.server import Outdated, Server
 from duelrank.storage.redis.values import texts_of
 
 
@@ -18,7 +19,18 @@ class RedisPart:
         self._call = self._server.call
 
     def _run(self, script: str, board: str, *args: object, more: Sequence[str] = ()) -> Any:
-        return self._server.run(script, [*keys.of_board(board), *more], args, board)
+        own = keys.of_board(board, self._server.clustered)
+        return self._migrating(partial(self._server.run, script, [*own, *more], args, board), board)
+
+    def _run_on_store(self, script: str, *args: object, board: str = "") -> Any:
+        return self._migrating(partial(self._server.run, script, keys.OF_STORE, args, board), None)
+
+    def _migrating(self, run: Callable[[], Any], board: str | None) -> Any:
+        while True:
+            try:
+                return run()
+            except Outdated:
+                migrate(self._server, board)
 
     def _exists(self, board: str) -> bool:
         return bool(self._call("EXISTS", key(board, "meta")))
@@ -29,8 +41,7 @@ class RedisPart:
         The list is in another slot, so no script can change both. This way it may name a board
         that does not exist, but never omits one that does.
         """
-        args = board, limits.BOARDS, FORMAT
-        self._server.run("register", [keys.BOARDS, keys.FORMAT], args, board)
+        self._run_on_store("register", board, limits.BOARDS, board=board)
 
     def _unregister(self, board: str) -> None:
         self._call("SREM", keys.BOARDS, board)

@@ -57,6 +57,6 @@ class RedisPublications(RedisPart, Publications):
 
     def staleness(self, board: str) -> float | None:
         holder, since = self._run("waiting", board)
-        if not self._server.run("alive", [keys.SCHEDULERS], [holder]):
+        if not self._run_on_store("alive", holder):
             return None
         return max(0.0, time.time() - float(since)) if since else 0.0

@@ -1,8 +1,24 @@
 -- Each section is one script, made of its flags, this prelude and its own lines.
 -- Scripts do not roll back, so each checks everything before its first write.
 -- Only new data is refused when memory is full: what frees or replaces it has allow-oom.
-local meta, log, chunks, positions, receipts, letters, published = unpack(KEYS, 1, 7)
+-- server.py defines FORMAT and NEEDS_MIGRATION. KEYS are either `keys.of_board` or `keys.OF_STORE`.
+local meta, state, log, chunks, positions, receipts, letters, published = unpack(KEYS, 2, 9)
+local boards, heartbeats = unpack(KEYS, 3, 4)
 local call, taken = redis.call, 0
+
+-- A board's meta holds its format's number. In format 1 it held the board's state.
+local function format_in(key)
+  if call('TYPE', key).ok == 'hash' then return 1 end
+  return tonumber(call('GET', key) or 0)
+end
+
+local format = format_in(meta)
+local newest = math.max(format, format_in(KEYS[1]))
+if newest > FORMAT then return redis.error_reply('FORMAT ' .. newest) end
+if format == 1 then
+  if NEEDS_MIGRATION then return redis.error_reply('FORMAT 1') end
+  state = meta
+end
 
 local function arg()
   taken = taken + 1
@@ -10,7 +26,7 @@ local function arg()
 end
 
 local function get(...)
-  return unpack(call('HMGET', meta, ...))
+  return unpack(call('HMGET', state, ...))
 end
 
 local function refuse(reason)
@@ -27,16 +43,17 @@ local function now()
 end
 
 local function changed()
-  redis.pcall('PUBLISH', 'duelrank:{_}:changes', string.match(meta, '{(.*)}'))
+  redis.pcall('PUBLISH', 'duelrank:{_}:changes', string.match(state, '{(.*)}'))
 end
 
 local function status()
-  return call('HMGET', meta, 'revision', 'token', 'publishes', 'number', 'last', 'offset',
+  return call('HMGET', state, 'revision', 'token', 'publishes', 'number', 'last', 'offset',
     'base_number', 'base_id', 'base_offset', 'generation', 'chunks', 'size')
 end
 
 local function begin(id, config, revision)
-  call('HSET', meta, 'id', id, 'config', config, 'revision', revision, 'holder', '', 'token', '',
+  call('SET', meta, FORMAT)
+  call('HSET', state, 'id', id, 'config', config, 'revision', revision, 'holder', '', 'token', '',
     'publishes', 0, 'shown', 0, 'letters', 0, 'number', 0, 'last', id, 'offset', 0,
     'base_number', 0, 'base_id', id, 'base_offset', 0, 'generation', '', 'chunks', 0, 'size', 0)
   changed()
@@ -48,7 +65,7 @@ local function add_letters()
   if total == '0' then return end
   for k = taken + 1, #ARGV do call('RPUSH', letters, ARGV[k]) end
   call('LTRIM', letters, '-' .. limit, -1)
-  call('HINCRBY', meta, 'letters', total)
+  call('HINCRBY', state, 'letters', total)
 end
 
 -- Takes a count of views and their names, whose keys must be all that are published.
@@ -61,23 +78,45 @@ local function declared()
   return complete
 end
 
+--- migrate_store allow-oom
+-- The last key held format 1's heartbeats. As a string, it makes them fail.
+if format > 1 then return end
+call('SET', KEYS[#KEYS], FORMAT)
+call('SET', meta, FORMAT)
+
+--- migrate_board allow-oom
+-- Format 1 reads meta as a hash before any write. As a string, it makes them all fail.
+if format ~= 1 or (get('config') or '') ~= arg() then return end
+call('HSET', meta, 'config', arg(), 'revision', arg(), 'holder', '', 'token', '')
+call('RENAME', meta, KEYS[3])
+call('SET', meta, FORMAT)
+changed()
+
+--- ping no-writes
+return 1
+
+--- boards no-writes
+return call('SMEMBERS', boards)
+
 --- register
--- Here KEYS are the set of boards and the store's format.
-local board, limit, format = arg(), tonumber(arg()), arg()
-if call('SISMEMBER', KEYS[1], board) == 1 then return end
-if call('SCARD', KEYS[1]) >= limit then return refuse('crowded') end
-call('SADD', KEYS[1], board)
-call('SET', KEYS[2], format, 'NX')
+local board, limit = arg(), tonumber(arg())
+if call('SISMEMBER', boards, board) == 1 then return end
+if call('SCARD', boards) >= limit then return refuse('crowded') end
+call('SADD', boards, board)
+call('SET', meta, FORMAT)
 
 --- heartbeat allow-oom
--- Here KEYS are the schedulers, scored by the end of their life.
+-- Schedulers are scored by the end of their life.
 local scheduler, life = arg(), arg()
-call('ZADD', KEYS[1], digits(now() + life), scheduler)
-call('ZREMRANGEBYSCORE', KEYS[1], '-inf', digits(now()))
-return call('ZRANGE', KEYS[1], 0, -1)
+call('ZADD', heartbeats, digits(now() + life), scheduler)
+call('ZREMRANGEBYSCORE', heartbeats, '-inf', digits(now()))
+return call('ZRANGE', heartbeats, 0, -1)
 
 --- alive no-writes
-return tonumber(call('ZSCORE', KEYS[1], arg()) or 0) > now()
+return tonumber(call('ZSCORE', heartbeats, arg()) or 0) > now()
+
+--- field no-writes
+return get(arg())
 
 --- room
 return 1
@@ -87,14 +126,14 @@ if not get('id') then begin(arg(), arg(), arg()) end
 
 --- swap_config allow-oom
 if get('config') ~= arg() then return 0 end
-call('HSET', meta, 'config', arg(), 'revision', arg())
+call('HSET', state, 'config', arg(), 'revision', arg())
 changed()
 return 1
 
 --- delete allow-oom
 if get('id') ~= arg() then return 1 end
 if not declared() then return 0 end
-for _, key in ipairs(KEYS) do call('UNLINK', key) end
+for k = 2, #KEYS do call('UNLINK', KEYS[k]) end
 changed()
 return 1
 
@@ -106,19 +145,19 @@ if get('id') == id then return 1 end
 if get('id') and overwrite == '0' then return refuse('exists') end
 if call('HLEN', incoming) ~= tonumber(count) then return refuse('stale') end
 if not declared() then return 0 end
-for k = 1, #KEYS - 1 do call('UNLINK', KEYS[k]) end
+for k = 2, #KEYS - 1 do call('UNLINK', KEYS[k]) end
 call('PERSIST', incoming)
-call('RENAME', incoming, chunks)
+if count ~= '0' then call('RENAME', incoming, chunks) end
 begin(id, config, revision)
-call('HSET', meta, 'generation', generation, 'chunks', count, 'size', size)
+call('HSET', state, 'generation', generation, 'chunks', count, 'size', size)
 for _ = 1, tonumber(arg()) do call('HSET', positions, arg(), arg()) end
 add_letters()
 return 1
 
 --- stage
--- Here KEYS are the chunks of a board that is being restored. They expire if that is given up.
-call('HSET', KEYS[1], arg(), arg())
-call('EXPIRE', KEYS[1], 3600)
+-- The last key holds the chunks of a board that is being restored. They expire if that is given up.
+call('HSET', KEYS[#KEYS], arg(), arg())
+call('EXPIRE', KEYS[#KEYS], 3600)
 
 --- positions no-writes
 if not get('id') then return refuse('absent') end
@@ -144,7 +183,7 @@ if has_delta then
   number, offset = digits(number + 1), digits(offset + #delta)
   call('XADD', log, number .. '-0',
     'id', chained, 'offset', offset, 'previous', last, 'time', time, 'data', delta)
-  call('HSET', meta, 'number', number, 'last', chained, 'offset', offset)
+  call('HSET', state, 'number', number, 'last', chained, 'offset', offset)
   changed()
 end
 for source, position in pairs(moves) do call('HSET', positions, source, position) end
@@ -167,13 +206,13 @@ if not holder then return 0 end
 for k = taken + 1, #ARGV do
   if holder == ARGV[k] and holder ~= scheduler then return 0 end
 end
-call('HSET', meta, 'holder', scheduler, 'token', token)
+call('HSET', state, 'holder', scheduler, 'token', token)
 changed()
 return 1
 
 --- release allow-oom
 if get('holder') ~= arg() then return end
-call('HSET', meta, 'holder', '', 'token', '')
+call('HSET', state, 'holder', '', 'token', '')
 changed()
 
 --- put_chunk allow-oom
@@ -193,7 +232,7 @@ end
 for index = 0, count - 1 do
   if call('HEXISTS', chunks, generation .. ':' .. index) == 0 then return refuse('stale') end
 end
-call('HSET', meta, 'base_number', number, 'base_id', id, 'base_offset', offset,
+call('HSET', state, 'base_number', number, 'base_id', id, 'base_offset', offset,
   'generation', generation, 'chunks', count, 'size', size)
 
 --- trim allow-oom
@@ -210,7 +249,7 @@ end
 
 --- publish allow-oom
 if get('token') ~= arg() then return refuse('lease') end
-local ranking, top, blobs = unpack(KEYS, 8, 10)
+local ranking, top, blobs = unpack(KEYS, 10, 12)
 local view, channel, has_head, document = arg(), arg(), arg() == '1', arg()
 if has_head then
   call('SET', ranking, document)
@@ -220,18 +259,18 @@ for _ = 1, tonumber(arg()) do call('ZADD', top, arg(), arg()) end
 for _ = 1, tonumber(arg()) do call('HSET', blobs, arg(), arg()) end
 for k = taken + 1, #ARGV do call('HDEL', blobs, ARGV[k]) end
 call(call('EXISTS', ranking, blobs) > 0 and 'SADD' or 'SREM', published, view)
-call('HINCRBY', meta, 'publishes', 1)
+call('HINCRBY', state, 'publishes', 1)
 if has_head then redis.pcall('PUBLISH', channel, view) end
 
 --- unpublish allow-oom
 if get('token') ~= arg() then return refuse('lease') end
-call('UNLINK', unpack(KEYS, 8, 10))
+call('UNLINK', unpack(KEYS, 10, 12))
 call('SREM', published, arg())
-call('HINCRBY', meta, 'publishes', 1)
+call('HINCRBY', state, 'publishes', 1)
 
 --- caught_up allow-oom
 if get('token') ~= arg() then return refuse('lease') end
-call('HSET', meta, 'shown', arg())
+call('HSET', state, 'shown', arg())
 return get('publishes')
 
 --- waiting no-writes

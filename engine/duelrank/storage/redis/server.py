@@ -14,6 +14,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from duelrank.storage.errors import StoreError, Unavailable, refusal
+from duelrank.storage.format import FORMAT, newer
 
 POLL_SECONDS = 0.1  # how soon a listener notices a stop
 PING_POLLS = 50
@@ -40,12 +41,18 @@ class OutOfMemory(Unavailable):
     """Redis is at its maxmemory."""
 
 
+class Outdated(StoreError):
+    """A script that writes met format 1, and did nothing."""
+
+
 def _read_scripts() -> dict[str, tuple[str, str]]:
     text = files(__package__).joinpath("scripts.lua").read_text()
     prelude, *parts = re.split(r"^--- (\w+) ?(.*)$", text, flags=re.MULTILINE)
     scripts = {}
     for name, flags, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        source = f"#!lua flags={flags}\n{prelude}{body}"
+        writes = "no-writes" not in flags and not name.startswith("migrate")
+        facts = f"local FORMAT, NEEDS_MIGRATION = {FORMAT}, {str(writes).lower()}"
+        source = f"#!lua flags={flags}\n{facts}\n{prelude}{body}"
         scripts[name] = source, sha1(source.encode(), usedforsecurity=False).hexdigest()
     return scripts
 
@@ -67,7 +74,7 @@ class Server:
             self.address = f"{parts.hostname}:{parts.port or 6379}"
             with self.translated():
                 self._client: Any = _connect(url)
-            self._clustered = isinstance(self._client, RedisCluster)
+            self.clustered = isinstance(self._client, RedisCluster)
         except (ValueError, TypeError):
             raise StoreError(_BAD_URL) from None
 
@@ -104,7 +111,7 @@ class Server:
     def setting(self, name: str) -> set[str] | None:
         """Its values on all nodes, or None if one of them hides it."""
         nodes = [(self._client, True)]
-        if self._clustered:
+        if self.clustered:
             nodes = [
                 (self._client.get_redis_connection(node), node.server_type == "primary")
                 for node in self._client.get_nodes()
@@ -138,11 +145,13 @@ class Server:
         if code == "REFUSED":
             reason: Any = rest
             return refusal(reason, board)
+        if code == "FORMAT":
+            return newer(int(rest)) if int(rest) > FORMAT else Outdated(f"{redis} is in format 1")
         if isinstance(error, exceptions.AuthenticationError):
             return StoreError(f"{redis} refused the user or password; check the store's URL")
         if isinstance(error, exceptions.OutOfMemoryError):
             return OutOfMemory(f"{redis} is out of memory; raise its maxmemory")
-        if isinstance(error, exceptions.ReadOnlyError) and not self._clustered:
+        if isinstance(error, exceptions.ReadOnlyError) and not self.clustered:
             self._client.connection_pool.disconnect(inuse_connections=False)  # It failed over.
         if isinstance(error, _PASSING) or code in _PASSING_CODES:
             return Unavailable(f"{redis} is unavailable: {text}")

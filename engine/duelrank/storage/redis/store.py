@@ -1,8 +1,6 @@
 """The parts together, on one server or Cluster."""
 
 from duelrank.storage.base import Store
-from duelrank.storage.format import FORMAT, check_format
-from duelrank.storage.redis import keys
 from duelrank.storage.redis.catalogue import RedisCatalogue
 from duelrank.storage.redis.checkpoints import RedisCheckpoints
 from duelrank.storage.redis.leases import RedisLeases
@@ -14,14 +12,14 @@ class RedisStore(RedisCatalogue, RedisLeases, RedisPublications, RedisCheckpoint
     def __init__(self, url: str, trusted: bool) -> None:
         super().__init__(url, trusted)
         try:
-            check_format(int(self._call("GET", keys.FORMAT) or FORMAT))
+            self.ping()
             self._require("maxmemory-policy", "noeviction", "could evict tallies")
         except BaseException:
             self.close()
             raise
 
     def ping(self) -> None:
-        self._call("EXISTS", keys.BOARDS)
+        self._run_on_store("ping")
 
     def close(self) -> None:
         self._server.close()

@@ -11,6 +11,7 @@ from threading import Condition, Event, Lock, Semaphore
 
 from duelrank.storage.errors import StoreError, Unavailable
 from duelrank.storage.format import FORMAT, check_format
+from duelrank.storage.sqlite.migration import checked_format, migrate, pass_fence
 
 APPLICATION_ID = int.from_bytes(b"DUEL")
 LOCK_SECONDS = 10.0
@@ -55,6 +56,7 @@ class Database:
                 db = self._connect()
             try:
                 db.execute("BEGIN")
+                checked_format(db)
                 yield db
             finally:
                 db.rollback()
@@ -68,6 +70,7 @@ class Database:
             db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             _when_free(lambda: db.execute("BEGIN IMMEDIATE"), deadline)
             with db:
+                migrate(db)
                 yield db
 
     def announce(self) -> None:
@@ -109,6 +112,7 @@ class Database:
             "PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 33554432"
         )
         db.execute("PRAGMA busy_timeout = 2")
+        pass_fence(db)
         if blank:
             with self.write():
                 if self._check_blank():  # Another process may have been quicker.

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.json import decode, encode
 
 from duelrank import limits
-from duelrank.storage.config import BoardConfig
+from duelrank.storage.config import BoardConfig, encode_config
 from duelrank.storage.errors import refusal
 from duelrank.storage.letters import DEAD_LETTERS, DeadLetter, pack_letters
 from duelrank.storage.log import Manifest, Mark, Status, delta_id, random_id
@@ -44,7 +44,7 @@ class BoardRows:
             " VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
             *(config.id, random_id(), letters, encode(manifest), encode(manifest.mark)),
         )
-        self.run("INSERT INTO configs VALUES (?1, ?2)", encode(config))
+        self.run("INSERT INTO configs VALUES (?1, ?2)", encode_config(config))
 
     def delete(self) -> bool:
         return self.run("DELETE FROM boards WHERE name = ?1").rowcount > 0
