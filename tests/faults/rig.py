@@ -139,6 +139,6 @@ def patiently(call, *arguments):
 def edges_of(ledger):
     tallies, edges = ledger.tallies(), Counter()
     names = tallies.items.to_list()
-    for a, b, outcome, weight in tallies.rows.iter_rows():
+    for a, b, outcome, weight in tallies.rows["a", "b", "outcome", "weight"].iter_rows():
         edges[edge(names[a], names[b], Outcome(outcome).name.lower())] += weight
     return edges
