@@ -12,7 +12,10 @@ NUMERICS = ["duelrank.arrays", "duelrank.errors", "duelrank.models", "duelrank.s
 ALLOWED = {
     "consumers": ["duelrank.", "duelrank_consumers"],
     "engine": ["duelrank."],
+    "engine/duelrank/arrays": ["duelrank.arrays"],
+    "engine/duelrank/models": ["duelrank.arrays", "duelrank.errors", "duelrank.models"],
     "engine/duelrank/solve": NUMERICS,
+    "engine/duelrank/display": ["duelrank.display", "duelrank.errors", "duelrank.options"],
     "engine/duelrank/certainty": [
         *NUMERICS,
         *("duelrank.certainty", "duelrank.limits", "duelrank.progress"),
@@ -22,6 +25,8 @@ ALLOWED = {
 FORBIDDEN = {
     "engine/duelrank/views": ["duelrank.storage", "duelrank.scheduler", "duelrank.publishing"],
     "engine/duelrank/storage": ["duelrank.views", "duelrank.scheduler"],
+    "engine/duelrank/ledger": ["duelrank.storage", "duelrank.views", "duelrank.solve"],
+    "engine/duelrank/readers": ["duelrank.display", "duelrank.ledger", "duelrank.views"],
     "engine/duelrank/publishing": ["duelrank.scheduler"],
 }
 

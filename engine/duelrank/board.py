@@ -14,11 +14,14 @@ from duelrank.errors import FitError
 from duelrank.events.tallies import Tallies
 from duelrank.events.values import parse_name
 from duelrank.ledger.ledger import Ledger
-from duelrank.options import DAY, BoardSettings, ViewOptions, seconds
+from duelrank.options import DAY, BoardSettings, Dimension, ViewOptions, seconds
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
 from duelrank.views import reports
+from duelrank.views.fragility import fragility
 from duelrank.views.ranking import Ranking
+from duelrank.views.timing import span_of
+from duelrank.views.unmatched import require_matches
 from duelrank.views.view import View
 
 
@@ -70,6 +73,16 @@ class Board:
         """Pairs to compare next, to settle the top K or the whole `order` soonest."""
         return pairs.suggest(self._current().candidates, count, goal, self._random)
 
+    def fragility(self) -> dict[str, Any]:
+        """A small number of `events` whose removal changes the top K, confirmed by a refit.
+
+        `leaves` and `enters` name who would, and `results` lists those events.
+        """
+        self.refit()
+        if not self._view.exact:
+            self.refit()
+        return fragility(self._view)
+
     def opponents(self, item: str | int) -> pl.DataFrame:
         """An item's wins, losses and ties against each opponent."""
         records = reports.capture(self._view).opponents().filter(item=parse_name(item, "item"))
@@ -94,22 +107,50 @@ def rank(data: Any, **options: Any) -> Ranking:
 
     Takes any view option, reading option and board setting by name.
     """
+    return batch(data, options).refit()
+
+
+def batch(data: Any, options: dict[str, Any], also: Iterable[Dimension] = ()) -> Board:
+    """A refitted board of all the data that it will get, which keeps only what it has use for."""
     options = _plain(options)
     reading = ReadOptions.parse(_take(options, ReadOptions))
-    settings = _take(options, BoardSettings)
-    view = ViewOptions.parse(options)
-    lengths = [seconds(duration) for duration in (view.half_life, view.window) if duration]
-    by_day = all(length % DAY == 0 for length in lengths) and (view.as_of is None or view.whole_day)
-    features = ["features"] * (view.features is None)
-    lean = {"keep": [*view.needs, *features], "time_grain": "1d" if by_day else "1s"}
-    board = Board(**{**lean, **settings}, **options)
-    board._count(read(data, reading, board._ledger.settings, view))
-    return board.refit()
+    given, view = _take(options, BoardSettings), ViewOptions.parse(options)
+    board = Board(**{"keep": [*_uses(view), *also], "time_grain": _grain(view), **given}, **options)
+    kept, headings, times = board._ledger.settings, set[str](), list[int]()
+    # Times are read even where tallies do not keep them apart, for the span that they cover.
+    wanted = kept if "keep" in given else msgspec.structs.replace(kept, keep=(*kept.keep, "time"))
+    for tallies in read(data, reading, wanted, view, headings=headings):
+        board._count([tallies])
+        if "time" in tallies.rows.columns and len(dated := tallies.rows["time"].drop_nulls()):
+            times += [int(dated.to_numpy().min()), int(dated.to_numpy().max())]
+    if times and "time" not in kept.keep:
+        board._view.span = span_of(min(times) // DAY * DAY, max(times) // DAY * DAY, DAY)
+    board.refit()
+    if len(board._ledger):
+        require_matches(board._view.live.selection, headings)
+    return board
+
+
+def _uses(view: ViewOptions) -> list[Dimension]:
+    uses: dict[Dimension, object] = {
+        "features": view.features is None,
+        "voter": view.cluster == "auto" and view.intervals,
+        "context": view.cluster == "auto" and view.intervals,
+        "time": view.where or view.split or view.exclude_voters,  # Each has a span of its own.
+    }
+    return [*view.needs, *(dimension for dimension, used in uses.items() if used)]
+
+
+def _grain(view: ViewOptions) -> str:
+    """Days, unless an option is written in less: 24h is so many hours, and 1d is one date."""
+    lengths = [duration.strip() for duration in (view.half_life, view.window) if duration]
+    by_day = all(length[-1] in "dwy" and seconds(length) % DAY == 0 for length in lengths)
+    return "1d" if by_day and (view.as_of is None or view.whole_day) else "1s"
 
 
 def _plain(options: dict[str, Any]) -> dict[str, Any]:
     """Options as Python users write them, in the types that a settings file would give."""
-    lists = ("features", "exclude_voters", "hidden", "keep")
+    lists = ("features", "exclude_voters", "hidden", "keep", "cluster")
     return {
         name: [value] if name in lists and isinstance(value, str) else _builtin(value)
         for name, value in options.items()

@@ -2,6 +2,9 @@
 
 import re
 import reprlib
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
 
 
 class Error(Exception):
@@ -27,6 +30,13 @@ _brief.maxstring = _brief.maxother = 80
 def quote(value: object) -> str:
     """Show a user's value in a message: short, and with control characters escaped."""
     return _brief.repr(value)
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name; empty if none is near."""
+    folded = {each.casefold(): each for each in islice(known, 200_000)}  # More would take seconds.
+    close = get_close_matches(name.casefold(), folded, n=1)
+    return f"; the nearest is {quote(folded[close[0]])}" if close else ""
 
 
 # Control characters, line separators, marks that reverse the text, and halves of characters.

@@ -12,6 +12,8 @@ BATCH_DIMENSIONS = 256  # distinct tag and feature names in one batch
 BOARD_DIMENSIONS = 32  # distinct tag names on a board, and distinct feature names
 
 TOP = 1_000
+ANCHORS = 1_000
+UNITS = 4  # in `cluster`; the work doubles with each
 PAIRS = 1_000_000  # suggested at once
 BOARDS = 1_000
 VIEWS = 50  # on a board

@@ -1,5 +1,6 @@
 """View options and board settings, declared once for every interface."""
 
+import math
 import re
 from collections.abc import Mapping
 from datetime import date
@@ -13,8 +14,11 @@ from duelrank import limits
 from duelrank.errors import InputError, OptionError, quote
 from duelrank.events.values import parse_name, parse_time
 
+POINTS = 400 / math.log(10)  # of rating, for one unit of score
 DAY = 86_400
-_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
+
+UNITS = ("voter", "context", "pair")  # whose events may be dependent, besides those of a tag
 
 Dimension = Literal["time", "voter", "context", "tags", "features"]
 
@@ -22,7 +26,7 @@ Dimension = Literal["time", "voter", "context", "tags", "features"]
 def seconds(duration: str) -> int:
     """Read a duration such as `90d`."""
     found = re.fullmatch(r"\s*(\d{1,9}(?:\.\d+)?)\s*([smhdwy])\s*", duration)
-    length = round(float(found[1]) * _UNITS[found[2]]) if found else 0
+    length = round(float(found[1]) * _SECONDS[found[2]]) if found else 0
     if length < 1:
         raise OptionError(
             f"{quote(duration)} is not a duration: write a positive number and one of "
@@ -68,14 +72,27 @@ class ViewOptions(Declared, frozen=True, kw_only=True):
         tuple[str, ...] | None,
         Meta(description="The features to control for; all that are present unless given."),
     ] = None
+    side_advantage: Annotated[
+        bool, Meta(description="Control for the advantage of side a: left, first or home.")
+    ] = False
     both_bad: Annotated[
         Literal["tie", "drop"], Meta(description="What a both-bad vote counts as.")
     ] = "tie"
     anchor: Annotated[
         dict[Any, Annotated[float, Meta(ge=-1e9, le=1e9)]],
-        Meta(max_length=1, description="An item and its rating; scores become relative to it."),
+        Meta(
+            max_length=limits.ANCHORS,
+            description="Items and their ratings; the scale is shifted to match their mean.",
+        ),
     ] = {}
     intervals: Annotated[bool, Meta(description="Say how certain the ranking is.")] = True
+    cluster: Annotated[
+        tuple[str, ...] | Literal["auto"],
+        Meta(
+            description="The units whose events may be dependent: voter, context, pair or tags. "
+            "auto takes those of the first three that the data show."
+        ),
+    ] = "auto"
     where: Annotated[
         dict[str, Any], Meta(description="Count only events with these tag values.")
     ] = {}
@@ -103,8 +120,10 @@ class ViewOptions(Declared, frozen=True, kw_only=True):
             raise OptionError(
                 f"link {quote(self.link)} is not logit, probit, or an object with logcdf and logpdf"
             )
-        if self.method != "mle" and (self.link != "logit" or self.features):
-            raise OptionError(f"features and other links need method mle, not {self.method}")
+        if self.method != "mle" and (self.link != "logit" or self.features or self.side_advantage):
+            raise OptionError(
+                f"features, side_advantage and other links need method mle, not {self.method}"
+            )
         for duration in (self.half_life, self.window):
             if duration is not None:
                 seconds(duration)
@@ -112,6 +131,7 @@ class ViewOptions(Declared, frozen=True, kw_only=True):
             parse_time(self.as_of, "as_of")
         self._set(
             prior=_parse_prior(self.prior),
+            cluster=_parse_cluster(self.cluster),
             as_of=self.as_of.isoformat() if isinstance(self.as_of, date) else self.as_of,
             anchor={parse_name(item, "anchor"): rating for item, rating in self.anchor.items()},
             where={tag: _parse_values(value) for tag, value in self.where.items()},
@@ -130,16 +150,33 @@ class ViewOptions(Declared, frozen=True, kw_only=True):
         return isinstance(self.as_of, str) and len(self.as_of.strip()) <= len("2026-01-31")
 
     @property
+    def moment(self) -> int | None:
+        """The last second that `as_of` includes."""
+        return None if self.as_of is None else parse_time(self.as_of) + self.whole_day * (DAY - 1)
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        """Those that `cluster` names."""
+        return () if self.cluster == "auto" else self.cluster
+
+    @property
     def tags(self) -> tuple[str, ...]:
         """The tags that this view reads."""
-        return tuple(dict.fromkeys([*self.where, *([self.split] if self.split else [])]))
+        clusters = [unit for unit in self.units if unit not in UNITS]
+        return tuple(dict.fromkeys([*self.where, *([self.split] if self.split else []), *clusters]))
+
+    def allowed(self, tag: str) -> list[str]:
+        """The values of a tag that `where` lets through."""
+        wanted: str | list[str] = self.where[tag]
+        return [wanted] if isinstance(wanted, str) else wanted
 
     @property
     def needs(self) -> tuple[Dimension, ...]:
         """The dimensions without which this view has no meaning."""
         uses: dict[Dimension, object] = {
             "time": self.timed,
-            "voter": self.exclude_voters,
+            "voter": self.exclude_voters or "voter" in self.units,
+            "context": "context" in self.units,
             "tags": self.tags,
             "features": self.features,
         }
@@ -151,7 +188,7 @@ class BoardSettings(Declared, frozen=True, kw_only=True):
 
     keep: Annotated[
         tuple[Dimension, ...], Meta(description="The dimensions that tallies keep apart.")
-    ] = ("time", "voter", "tags", "features")
+    ] = ("time", "voter", "context", "tags", "features")
     time_grain: Annotated[str, Meta(description="Times are rounded down to this.")] = "1d"
     detail_for: Annotated[
         str | None, Meta(description="The age after which times and voters roll up into totals.")
@@ -184,6 +221,12 @@ class BoardSettings(Declared, frozen=True, kw_only=True):
                     f"{name} {duration} is finer than the board's time grain of "
                     f"{self.time_grain}; lower the board setting time_grain"
                 )
+        grain = seconds(self.time_grain)
+        if options.moment is not None and 0 < options.moment % grain < grain - 1:
+            raise OptionError(
+                f"as_of {options.as_of} falls inside one of the board's time grains of "
+                f"{self.time_grain}; choose the start or end of one, or lower time_grain"
+            )
 
 
 def _parse_prior(prior: Any) -> str | float:
@@ -195,6 +238,15 @@ def _parse_prior(prior: Any) -> str | float:
     except (TypeError, ValueError):
         pass
     raise OptionError(f"prior {quote(prior)} is not auto, paper, or a number from 0 to 1e12")
+
+
+def _parse_cluster(units: tuple[str, ...] | Literal["auto"]) -> tuple[str, ...] | Literal["auto"]:
+    if units == "auto" or units == ("auto",):
+        return "auto"
+    units = tuple(dict.fromkeys(parse_name(unit, "cluster") for unit in units))
+    if "auto" in units or len(units) > limits.UNITS:
+        raise OptionError(f"cluster is auto alone, or a list of up to {limits.UNITS} units")
+    return units
 
 
 def _parse_values(value: object) -> str | list[str]:

@@ -14,6 +14,9 @@ Floats = NDArray[np.floating[Any]]  # double, except where a comment says why no
 Ints = NDArray[np.integer[Any]]  # 32 bits for items and edges
 Keys = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
+Rows = Ints | slice  # some rows of an array
+
+ALL = slice(None)
 
 # What rounding leaves of a sum of weights that was taken back. Real weights are larger.
 DUST = 1e-10
@@ -23,6 +26,21 @@ Result = TypeVar("Result")
 
 SHARE = 150_000  # the fewest rows that repay a thread
 THREADS = min(os.cpu_count() or 1, 8)
+
+
+def pick(array: NDArray[Any], rows: Rows) -> NDArray[Any]:
+    """array[rows], several times quicker for a list of rows."""
+    return array[rows] if isinstance(rows, slice) else array.take(rows, axis=0)
+
+
+def dot(left: Floats, right: Floats) -> Floats:
+    """Column by column. BLAS would wake its threads for each of these small products."""
+    return np.asarray(np.einsum("i...,i...->...", left, right))
+
+
+def ramp(value: float, low: float, high: float) -> float:
+    """From 0 at `low` to 1 at `high`, in place of a switch."""
+    return min(max((value - low) / (high - low), 0.0), 1.0)
 
 
 def in_shares(work: Callable[[slice], Result], rows: int) -> list[Result]:

@@ -42,6 +42,11 @@ def row_hashes(frame: pl.DataFrame) -> Keys:
     return total
 
 
+def combined(hashes: Keys, keys: Keys) -> Keys:
+    """A hash of both."""
+    return _mix(_mix(hashes) + keys)
+
+
 def _mix(hashes: Keys) -> Keys:
     """Break any linear pattern, which a sum of hashes would turn into collisions."""
     return (hashes ^ (hashes >> np.uint64(31))) * _SCRAMBLE

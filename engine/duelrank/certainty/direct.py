@@ -1,11 +1,9 @@
 """The exact covariance of scores, where the graph can be factorized."""
 
-import numpy as np
-
 from duelrank.arrays.compiled import Floats, Ints
 from duelrank.certainty.sampling import Sampling
-from duelrank.solve.banded import Banded, Levels
-from duelrank.solve.laplacian import Laplacian
+from duelrank.solve.linear.banded import Banded, Levels
+from duelrank.solve.linear.laplacian import Laplacian
 
 
 class Direct:
@@ -34,12 +32,8 @@ class Direct:
     def refine(self, items: Ints, offset: Floats) -> None:
         """Nothing to do: every variance is exact."""
 
+    def known(self, shape: int) -> None:
+        """Nothing carries over to the next fit."""
+
     def _read(self, values: Floats) -> Floats:
         return -values.imag / self._step if self._step else values
-
-
-def contrasts(sampling: Sampling, items: Ints) -> Floats:
-    """(n, len(items)): each item less its group's mean."""
-    columns = np.zeros((len(sampling.groups.label), len(items)))
-    columns[items, np.arange(len(items))] = 1
-    return sampling.groups.center(columns)

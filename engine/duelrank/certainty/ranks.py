@@ -11,19 +11,19 @@ from numpy.typing import NDArray
 from duelrank.arrays.compiled import Floats, Ints, kernel
 
 Z95 = NormalDist().inv_cdf(0.975)
-DRAWS = 2_000
-JOINT = 1_000  # Up to this many items are all drawn together.
+SAMPLES = 2_000
+JOINT = 1_000  # Up to this many items are all sampled together.
 CONTENDERS = 400  # beyond the top K, on a larger board
-POOL = 200_000  # draws that stand for a larger board's true scores
+POOL = 200_000  # samples that stand for a larger board's true scores
 
-Draws = NDArray[np.float32]
+Samples = NDArray[np.float32]
 
 
 class Ranks:
-    """Seeded draws from the normal approximation to the scores of one group.
+    """Seeded samples from the normal approximation to the scores of one group.
 
     `leaders` are the published top K, as positions in `scores` and `errors`. `covariance` gives
-    the matrix between some positions, or None to draw them independently. `in_order` sorts some.
+    the matrix between some positions, or None to sample them independently. `in_order` sorts some.
     """
 
     def __init__(
@@ -40,23 +40,25 @@ class Ranks:
             last = leaders[-1]
             gap = (scores[last] - scores[others]) / (errors[others] + 1e-300)
             others = others[np.argpartition(gap, CONTENDERS)[:CONTENDERS]]
-        # Draws go by place in the ranking, so the order of events does not change the figures.
-        self._drawn = np.concatenate([leaders, in_order(others)])
-        self._draws = _draw(scores[self._drawn], errors[self._drawn], covariance(self._drawn))
+        # Samples go by place in the ranking, so the order of events does not change the figures.
+        self._sampled = np.concatenate([leaders, in_order(others)])
+        self._samples = _sample(
+            scores[self._sampled], errors[self._sampled], covariance(self._sampled)
+        )
         self._rest = np.ones(len(scores), np.bool_)
-        self._rest[self._drawn] = False
+        self._rest[self._sampled] = False
 
-        self._bar = _kth_largest(self._draws, k)  # the score that makes the top K, in each draw
-        weakest = self._draws[:k].min(axis=0)
+        self._bar = _kth_largest(self._samples, k)  # the score that makes the top K, in each sample
+        weakest = self._samples[:k].min(axis=0)
         held = weakest[weakest >= self._bar]
-        self.probability = len(held) / DRAWS
+        self.probability = len(held) / SAMPLES
         if len(held) and self._rest.any():
             bars = np.quantile(held, _MIDPOINTS)
             near = self._rest & (scores + 6 * errors > bars[0])
             passing = _exceed(scores[near], errors[near], bars)
             self.probability *= float(np.exp(-passing.sum(axis=0)).mean())
 
-        self._share = (self._draws >= self._bar).mean(axis=1, dtype=np.float64)
+        self._share = (self._samples >= self._bar).mean(axis=1, dtype=np.float64)
         self._quantiles = np.quantile(self._bar, _MIDPOINTS)
         self._scale = 1.0
         if self._rest.any():
@@ -69,7 +71,7 @@ class Ranks:
 
     def p_top(self, items: Ints) -> Floats:
         chances = np.zeros(len(self._scores))
-        chances[self._drawn] = self._share
+        chances[self._sampled] = self._share
         near = self._scores[items] + 6 * self._errors[items] > self._quantiles[0]
         rest = items[self._rest[items] & near]
         chances[rest] = self._chance(rest)
@@ -96,12 +98,15 @@ class Ranks:
 
     @cached_property
     def _joint_ranges(self) -> Ints:
-        order = np.argsort(-self._draws.T, axis=1)
-        n = len(self._drawn)
+        order = np.argsort(-self._samples.T, axis=1)
+        n = len(self._sampled)
         counts = np.bincount((order * n + np.arange(n)).ravel(), minlength=n * n).reshape(n, n)
-        within = counts.cumsum(axis=1) / DRAWS
+        within = counts.cumsum(axis=1) / SAMPLES
         ranges = np.empty((2, n), np.int32)
-        ranges[:, self._drawn] = 1 + (within <= 0.025).sum(axis=1), 1 + (within < 0.975).sum(axis=1)
+        ranges[:, self._sampled] = (
+            1 + (within <= 0.025).sum(axis=1),
+            1 + (within < 0.975).sum(axis=1),
+        )
         return ranges
 
     @property
@@ -109,7 +114,7 @@ class Ranks:
         return max(1, POOL // len(self._scores))
 
     def _pool(self, floor: float) -> Floats:
-        """Draws of every item's score that lie above `floor`, sorted."""
+        """Samples of every item's score that lie above `floor`, sorted."""
         near = np.flatnonzero(self._scores + 6 * self._errors > floor)
         noise = _normals(len(self._scores) * self._repeats).reshape(-1, self._repeats)
         pool = self._scores[near, None] + self._errors[near, None] * noise[near]
@@ -147,38 +152,38 @@ def _exceed(scores: Floats, errors: Floats, bars: Floats) -> Floats:
     return np.asarray(ndtr((scores[:, None] - bars) / (errors[:, None] + 1e-300)))
 
 
-def _draw(scores: Floats, errors: Floats, covariance: Floats | None) -> Draws:
-    """(items, DRAWS)."""
-    noise = _normals(len(scores) * DRAWS).reshape(-1, DRAWS)
-    draws = None
+def _sample(scores: Floats, errors: Floats, covariance: Floats | None) -> Samples:
+    """(items, SAMPLES)."""
+    noise = _normals(len(scores) * SAMPLES).reshape(-1, SAMPLES)
+    samples = None
     if covariance is not None:
         # A shift of the whole group changes no rank, and makes the matrix definite.
         definite = (covariance + covariance.T) / 2 + np.median(errors) ** 2 / len(errors)
         definite += np.diag(1e-6 * definite.diagonal() + 1e-30)
         with suppress(np.linalg.LinAlgError):  # Weights many orders apart defeat the rounding.
-            draws = np.linalg.cholesky(definite).astype(np.float32) @ noise
-    if draws is None:
-        draws = errors.astype(np.float32)[:, None] * noise
-    draws += scores.astype(np.float32)[:, None]
-    return draws
+            samples = np.linalg.cholesky(definite).astype(np.float32) @ noise
+    if samples is None:
+        samples = errors.astype(np.float32)[:, None] * noise
+    samples += scores.astype(np.float32)[:, None]
+    return samples
 
 
-def _normals(count: int) -> Draws:
+def _normals(count: int) -> Samples:
     return _seeded(1 << count.bit_length())[:count]
 
 
 @cache
-def _seeded(count: int) -> Draws:
+def _seeded(count: int) -> Samples:
     return np.random.default_rng(0).standard_normal(count, np.float32)
 
 
 @kernel
-def _kth_largest(draws: Draws, k: int) -> Draws:
+def _kth_largest(samples: Samples, k: int) -> Samples:
     """In each column. Rows come best first, so few of them enter the running top."""
-    top = np.full((k, draws.shape[1]), -np.inf, np.float32)
-    for row in range(draws.shape[0]):
-        for column in range(draws.shape[1]):
-            value, place = draws[row, column], k - 1
+    top = np.full((k, samples.shape[1]), -np.inf, np.float32)
+    for row in range(samples.shape[0]):
+        for column in range(samples.shape[1]):
+            value, place = samples[row, column], k - 1
             if value > top[place, column]:
                 while place and value > top[place - 1, column]:
                     top[place, column] = top[place - 1, column]

@@ -1,22 +1,24 @@
 """What sampling error does to an estimator, to first order, frozen at one fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from duelrank.arrays.compiled import Floats
-from duelrank.solve.balance import ALL, Balance
-from duelrank.solve.graph import Groups
-from duelrank.solve.laplacian import Laplacian
-from duelrank.solve.models import Chain, margins
+from duelrank.arrays.compiled import Floats, Ints
+from duelrank.models.likelihood import dispersion
+from duelrank.models.links import Link
+from duelrank.solve.estimate import Fit
+from duelrank.solve.graph import Graph
+from duelrank.solve.groups import Groups
+from duelrank.solve.linear.laplacian import Laplacian
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """Scores have the covariance  dispersion · response⁻¹ · noise · response⁻¹.
+    """Independent results give scores the covariance  dispersion · response⁻¹ · noise · response⁻¹.
 
-    `response` is how the forces react to scores, and `noise` is the covariance of the forces.
     For the MLE both are the Hessian, and `noise` is None.
     """
 
@@ -25,34 +27,22 @@ class Sampling:
     dispersion: float
     groups: Groups
     x: Floats  # (m, k)
-    effect_ridge: Floats  # (k,)
+    effect_precision: Floats  # (k,)
 
     @classmethod
-    def of(cls, balance: Balance) -> Self:
-        graph, model = balance.graph, balance.model
-        noise = None
-        if isinstance(model, Chain):
-            response, noise, information = _chain_systems(balance, model)
-        else:
-            response = balance.system()
-            stiffness = response.at_a.copy()
-            response = replace(response, at_a=stiffness, at_b=stiffness)
-            information = float(balance.data_stiffness().sum() / 2)
-        dispersion = balance.dispersion(information)
-        return cls(response, noise, dispersion, graph.groups, graph.x, balance.effect_ridge.copy())
+    def of(cls, graph: Graph, fit: Fit, link: Link) -> Self:
+        response, noise, information = fit.equations.sandwich(fit.point)
+        spread = dispersion(graph.tied, information / link.steepness**2)
+        x = fit.features.design(graph).x
+        return cls(response, noise, spread, graph.groups, x, fit.features.precision)
 
+    @cached_property
+    def from_data(self) -> Floats:
+        """The share of each item's information that its results give, and not the ridge."""
+        return 1 - self.response.ridge / self.response.diagonal
 
-def _chain_systems(balance: Balance, chain: Chain) -> tuple[Laplacian, Laplacian, float]:
-    """An edge's net flow is its likelihood's slope times (π_a + π_b), and so is noisier."""
-    graph, scores = balance.graph, balance.scores
-    won, lost = balance.results(ALL)
-    information = chain.link.terms(margins(scores, scores[:0], graph.a, graph.b), won, lost)[1]
-    stationary = np.exp(scores)
-    lever = (stationary[graph.a] + stationary[graph.b]) * chain.rate(won + lost)
-    virtual = 4 * balance.prior * stationary
-    virtual_noise = virtual * chain.rate(np.mean(won + lost, keepdims=True))  # as on a typical edge
-    return (
-        Laplacian.symmetric(graph.a, graph.b, lever * information, virtual / (1 + stationary)),
-        Laplacian.symmetric(graph.a, graph.b, lever * (lever * information), virtual_noise),
-        float(information.sum()),
-    )
+    def contrasts(self, items: Ints) -> Floats:
+        """(n, len(items)): each item less its group's mean."""
+        columns = np.zeros((len(self.groups.label), len(items)))
+        columns[items, np.arange(len(items))] = 1
+        return self.groups.center(columns)

@@ -1,9 +1,11 @@
 """The cells and sentences that every display of a ranking document shares."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from duelrank.errors import printable
+from duelrank.options import POINTS
 
 Row = Mapping[str, Any]
 
@@ -22,6 +24,56 @@ def amount(count: float) -> str:
 def _ranks(row: Row) -> str:
     best, worst = row["best_rank"], row["worst_rank"]
     return f"{best:,}" if best == worst else f"{best:,}-{worst:,}"
+
+
+def _span(document: Row) -> str:
+    first, last = (
+        (document.get("span") or {}).get("first"),
+        (document.get("span") or {}).get("last"),
+    )
+    if last is None:
+        return ""
+    return (
+        f", up to {last}"
+        if not first
+        else f", on {last}"
+        if first == last
+        else f", {first} to {last}"
+    )
+
+
+def _effect(value: float, se: float | None) -> str:
+    """For one unit of the feature, to the digits that its error leaves meaning."""
+
+    def figure(unit: float) -> str:
+        digits = min(max(1 - math.floor(math.log10(unit * (se or abs(value) or 1))), 0), 9)
+        error = "" if se is None else f" (se {unit * se:.{digits}f})"
+        return f"{unit * value:+z.{digits}f}{error}"
+
+    return f"{figure(POINTS)} in rating points, {figure(1)} in score"
+
+
+def comparison(a: str, b: str, found: Row) -> list[str]:
+    """What `Ranking.compare` found, in sentences."""
+    gap, reach = POINTS * found["difference"], 1.96 * POINTS * found["se"]
+    tie = f", a tie {percent(found['p_tie'])}" * (found["p_tie"] > 0)
+    lines = [
+        f"{a} is {abs(gap):.0f} ±{reach:.0f} rating points {'below' if gap < 0 else 'above'} {b}, "
+        f"and {percent(found['p_better'])} likely to be the better.",
+        f"In their next game: {a} wins {percent(found['p_win'])}{tie}, "
+        f"{b} wins {percent(found['p_loss'])}.",
+    ]
+    return [printable(line) for line in lines]
+
+
+def fragility(found: Row, k: int) -> str:
+    """What `Board.fragility` found, in a sentence."""
+    if found["events"] is None:
+        return f"No set of events was found whose removal changes the top {k}."
+    return printable(
+        f"Without {found['events']:,} of the events, {found['leaves']} leaves the top {k} "
+        f"and {found['enters']} enters."
+    )
 
 
 def grid(document: Row) -> dict[str, list[str]]:
@@ -48,7 +100,9 @@ def grid(document: Row) -> dict[str, list[str]]:
 def remarks(document: Row) -> list[str]:
     """What goes under the table: the totals, how sure the top is, the effects and the notes."""
     top, lines = document["top"], []
-    totals = f"{amount(document['events'])} events, {document['item_count']:,} items."
+    totals = (
+        f"{amount(document['events'])} events, {document['item_count']:,} items{_span(document)}."
+    )
     if top.get("probability") is not None and top.get("separation") is not None:
         state = "settled" if top["settled"] else "not settled"
         totals += (
@@ -56,8 +110,7 @@ def remarks(document: Row) -> list[str]:
         )
     lines.append(totals)
     for name, effect in (document.get("fit") or {}).get("effects", {}).items():
-        error = "" if effect["se"] is None else f" (se {effect['se']:.3g})"
-        lines.append(f"Effect of {name}: {effect['value']:+.3g}{error}.")
+        lines.append(f"Effect of {name}: {_effect(effect['value'], effect['se'])}.")
     if any(row["provisional"] for row in document["items"]):
         lines.append("? marks a provisional rating, with too few results to say much.")
     return [printable(line) for line in [*lines, *document["notes"]]]

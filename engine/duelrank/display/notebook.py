@@ -2,16 +2,11 @@
 
 from html import escape
 from io import StringIO
-from typing import TYPE_CHECKING
 
-from duelrank.display.cells import grid, remarks
-
-if TYPE_CHECKING:
-    from duelrank.views.ranking import Ranking
+from duelrank.display.cells import Row, grid, remarks
 
 
-def html(ranking: "Ranking") -> str:
-    document = ranking.document(ranking.options.top)
+def html(document: Row) -> str:
     columns = grid(document)
 
     def row(tag: str, cells: tuple[str, ...]) -> str:
@@ -30,12 +25,12 @@ def html(ranking: "Ranking") -> str:
     )
 
 
-def text(ranking: "Ranking") -> str:
+def text(document: Row) -> str:
     from rich.console import Console
 
     from duelrank.display.terminal import table
 
     page = StringIO()
     console = Console(file=page, width=100, color_system=None, force_jupyter=False)
-    console.print(table(ranking.document(ranking.options.top)))
+    console.print(table(document))
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())

@@ -3,13 +3,9 @@
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from duelrank.display.cells import remarks
+from duelrank.display.cells import Row, remarks
 from duelrank.errors import OptionError, printable, quote
-
-if TYPE_CHECKING:
-    from duelrank.views.ranking import Ranking
 
 ROWS = 100  # More would not be legible.
 LABEL_LENGTH = 40
@@ -24,26 +20,26 @@ def check(path: Path) -> None:
         raise OptionError("plots need matplotlib; install it with pip install 'duelrank[plot]'")
 
 
-def save(ranking: "Ranking", path: str | Path) -> None:
+def save(document: Row, path: str | Path) -> None:
     check(path := Path(path))
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    document = ranking.document(min(ranking.options.top, ROWS))
     items = [row for row in document["items"] if row["rank"] is not None]
     # Names are not formulas, and as text in an SVG they get the reader's fonts.
     with rc_context({"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}):
         figure = Figure(figsize=(7.5, 1.3 + 0.3 * len(items)), layout="constrained")
         axes = figure.subplots()
         for place, row in enumerate(items):
-            if "rating_low" in row:
+            if row.get("rating_low") is not None:
                 axes.hlines(place, row["rating_low"], row["rating_high"], INK, alpha=0.45, lw=3)
             fill = "white" if row["provisional"] else INK
             axes.plot(row["rating"], place, "o", color=INK, markerfacecolor=fill)
         axes.set_yticks(range(len(items)), [_label(row["rank"], row["item"]) for row in items])
         axes.set_ylim(len(items) - 0.4, -0.6)
         hollow = "; hollow is provisional" * any(row["provisional"] for row in items)
-        axes.set_xlabel("Rating" + ", with its 95% interval" * ranking.options.intervals + hollow)
+        intervals = ", with its 95% interval" * any("rating_low" in row for row in items)
+        axes.set_xlabel("Rating" + intervals + hollow)
         figure.suptitle(remarks(document)[0], fontsize=10, color=MUTED)
         axes.grid(axis="x", alpha=0.25)
         axes.tick_params(axis="y", length=0)

@@ -14,12 +14,9 @@ from duelrank.events.tallies import Tallies, dimension_of
 from duelrank.ledger import pairs, rollup
 from duelrank.ledger.counts import Counts
 from duelrank.ledger.entries import Entries, Inbox
-from duelrank.ledger.rollup import ROLLED_UP
 from duelrank.ledger.seen import SeenIds
 from duelrank.ledger.snapshot import Snapshot
 from duelrank.options import BoardSettings
-
-__all__ = ["ROLLED_UP", "Entries", "Inbox", "Ledger"]
 
 
 class Ledger:
@@ -51,6 +48,11 @@ class Ledger:
     def unmatched(self) -> float:
         """The weight of retractions that have found no event."""
         return self._counts.unmatched
+
+    @property
+    def sided(self) -> bool:
+        """Whether any event has named its sides."""
+        return self._counts.sided
 
     def follow(self) -> Inbox:
         inbox = Inbox()

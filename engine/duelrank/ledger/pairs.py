@@ -58,10 +58,8 @@ def _sided(rows: pl.DataFrame) -> Mask:
 
 
 def _fixed(details: pl.DataFrame) -> Mask:
-    """Where it matters which item was `a`: a feature has a sign, and a voter may favour a side."""
+    """Where it matters which item was `a`: a feature has a sign."""
     marks = [pl.col(name) != 0 for name in details.columns if name.startswith(FEATURE)]
-    if "voter" in details.columns:
-        marks.append(pl.col("voter").is_not_null())
     if not marks:
         return _NOWHERE
     return details.select(pl.any_horizontal(marks).fill_null(False)).to_series().to_numpy()

@@ -1,6 +1,8 @@
 """Links: how a margin t in scores becomes a probability F(t) of winning."""
 
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -8,18 +10,28 @@ from duelrank.arrays.compiled import Floats, kernel
 from duelrank.errors import OptionError
 
 
-class Link(Protocol):
-    def probability(self, margin: Floats) -> Floats: ...
+class Link(ABC):
+    @abstractmethod
+    def log_probability(self, margin: Floats) -> Floats: ...
 
+    @abstractmethod
     def terms(self, margin: Floats, won: Floats, lost: Floats) -> tuple[Floats, Floats]:
         """The slope of won·log F(t) + lost·log F(-t), and minus its second derivative."""
 
+    def probability(self, margin: Floats) -> Floats:
+        return np.exp(self.log_probability(margin))
 
-class Logit:
+    @cached_property
+    def steepness(self) -> float:
+        """The logits that a unit of score is worth between near equals."""
+        return 2 * float(self.terms(np.zeros(1), np.ones(1), np.zeros(1))[0][0])
+
+
+class Logit(Link):
     """Bradley-Terry-Luce."""
 
-    def probability(self, margin: Floats) -> Floats:
-        return np.exp(-np.logaddexp(0, -margin))
+    def log_probability(self, margin: Floats) -> Floats:
+        return np.asarray(-np.logaddexp(0, -margin))
 
     def terms(self, margin: Floats, won: Floats, lost: Floats) -> tuple[Floats, Floats]:
         odds = np.negative(margin)
@@ -38,14 +50,14 @@ def _logistic_terms(odds: Floats, won: Floats, lost: Floats) -> tuple[Floats, Fl
     return slope, curve
 
 
-class Distribution:
+class Distribution(Link):
     """Any symmetric, log-concave distribution with `logcdf` and `logpdf`, as in scipy.stats."""
 
     def __init__(self, distribution: Any) -> None:
         self._logcdf, self._logpdf = distribution.logcdf, distribution.logpdf
 
-    def probability(self, margin: Floats) -> Floats:
-        return np.asarray(np.exp(self._logcdf(margin)))
+    def log_probability(self, margin: Floats) -> Floats:
+        return np.asarray(self._logcdf(margin))
 
     def terms(self, margin: Floats, won: Floats, lost: Floats) -> tuple[Floats, Floats]:
         # With r = f / F: (log F)' = r, and -(log F)'' = r·(r - (log f)').

@@ -46,7 +46,8 @@ def iso(time: float) -> str:
 
 def unfitted(board: str, view: str, options: ViewOptions) -> Document:
     """The summary of a view that awaits its first ranking."""
-    fit = {"method": options.method, "link": options.link, "prior": None, "converged": False}
+    fit = {"method": options.method, "link": options.link, "converged": False}
+    fit |= dict.fromkeys(("prior", "virtual_ties", "reliability"))
     return {
         "board": board,
         "view": view,
@@ -55,6 +56,7 @@ def unfitted(board: str, view: str, options: ViewOptions) -> Document:
         "events": 0,
         "item_count": 0,
         "top": {"k": options.top, "probability": None, "settled": False, "separation": None},
-        "fit": {**fit, "iterations": 0, "seconds": 0.0, "effects": {}},
+        "span": None,
+        "fit": {**fit, "iterations": 0, "seconds": 0.0, "effects": {}, "dependence": {}},
         "notes": ["No ranking has been published yet."],
     }

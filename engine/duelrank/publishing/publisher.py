@@ -54,12 +54,13 @@ class Publisher:
     def _writing(self) -> bool:
         return self._writer is not None and self._writer.is_alive()
 
-    def warm_start(self) -> tuple[pl.DataFrame, float] | None:
+    def warm_start(self) -> tuple[pl.DataFrame, float | None] | None:
         """The scores and prior of the last edition, for `View.start_from`."""
         edition = self._edition()
         with suppress(Missing):
             if edition and edition.length("table"):
-                return edition.whole("table")["item", "score"], edition.summary["fit"]["prior"]
+                fit, scores = edition.summary["fit"], edition.whole("table")["item", "score"]
+                return scores, None if fit.get("virtual_ties") else fit["prior"]
         return None
 
     def publish(self, ranking: "Ranking", view: "View") -> None:

@@ -34,6 +34,7 @@ class Converter:
     def convert(self, table: Table) -> Iterator[Tallies]:
         layout = self.request.layout(table.header)
         self.account.layout = str(layout)
+        self.request.headings.update(table.header)
         for name in self.request.view.features or ():
             if FEATURE + name not in layout.fields and name != "advantage":
                 self.account.remarks[FEATURE + name] = f"no column holds the feature {name!r}"

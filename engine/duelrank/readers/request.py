@@ -18,6 +18,7 @@ class Request:
     view: ViewOptions
     strict: bool  # Every dimension that is kept must be readable, even if the view ignores it.
     spellings: Spellings
+    headings: set[str]  # gathers those of every table
 
     def layout(self, header: Sequence[str]) -> Layout:
         return recognize(header, self.options.column, self.settings, self.view)

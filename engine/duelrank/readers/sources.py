@@ -32,17 +32,22 @@ def read(
     *,
     strict: bool = False,
     spellings: Spellings | None = None,
+    headings: set[str] | None = None,
 ) -> Iterator[Tallies]:
     """Read paths, frames or event dicts, in their order. Raises InputError.
 
     A table's time or voter that cannot be read is left blank, unless the view uses it or `strict`
-    is set. Calls that share `spellings` compare their names' case. What was recognized and
-    skipped goes to the logger `duelrank.readers`, at INFO.
+    is set. Calls that share `spellings` compare their names' case. `headings` gains those of
+    each table. What was recognized and skipped goes to the logger `duelrank.readers`, at INFO.
     """
     if isinstance(data, Tallies):
         yield data
         return
-    request = Request(options, settings, view, strict, spellings or Spellings(options.case))
+    spellings, headings = (
+        spellings or Spellings(options.case),
+        set() if headings is None else headings,
+    )
+    request = Request(options, settings, view, strict, spellings, headings)
     for name, batches in _sources(data):
         account = Account(name, options.skip_bad)
         try:

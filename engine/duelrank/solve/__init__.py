@@ -1,1 +1,1 @@
-"""From a weighted graph to scores. Everything here takes and returns arrays."""
+"""From a graph of results to scores. Arrays in, arrays out: no names, stores or clocks."""

@@ -1,145 +1,168 @@
-"""Keep one graph's scores fitted as it grows, by the cheapest step that is accurate enough."""
+"""Keep one graph's scores fitted as it grows."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from duelrank.arrays.compiled import Floats, Ints
-from duelrank.models.links import Logit
-from duelrank.solve.balance import ALL, Balance, pick
+from duelrank.arrays.compiled import ALL, Floats, Ints, pick
+from duelrank.models.prior import Prior
+from duelrank.solve import policy
+from duelrank.solve.equations import Equations, Point, evaluate, update
+from duelrank.solve.features import Features
 from duelrank.solve.graph import Graph
-from duelrank.solve.identify import identified_features, require_finite_scores
-from duelrank.solve.models import Chain, Likelihood, Model
-from duelrank.solve.newton import Newton
-from duelrank.solve.prior import fit_with_auto_prior, paper_prior
-from duelrank.solve.push import push
-from duelrank.solve.spectral import rough_spectral
+from duelrank.solve.linear.solver import LinearSolver
+from duelrank.solve.local import push
+from duelrank.solve.methods import Method
+from duelrank.solve.newton import Tolerance, newton
+from duelrank.solve.policy import Lag, Step
+from duelrank.solve.tuning import auto_prior, paper_prior
+from duelrank.solve.unbeaten import require_finite_scores
 
-SMALL = 25_000  # edges; up to here, every refit is exact
-LAG = 0.015  # standard errors by which a warm refit may leave an item out of balance
-SOFT = 4.0  # Beyond this softness, forces too small to see locally add up to large errors.
-GLOBAL_AFTER = 0.02  # of the weight, added by pushes
-REVIEW_AFTER = 0.2  # of the weight, added since the prior was chosen
+LAG = 0.015  # standard errors by which a local step may leave an item off; a sweep, twice that
+LOCAL_SHARE = 6  # Visiting more than one edge in this many, at random, is slower than a sweep.
+STALE = Lag(review=math.inf)  # whatever comes next, it is a review
 
 
-class Estimate:
-    """Three kinds of refit, from dearest to cheapest:
+class Change(NamedTuple):
+    edges: Ints | None  # None for all
+    weight: float
 
-    review  choose the prior and the usable features, and solve exactly
-    global  Newton steps over all edges, to within LAG
-    push    steps around the changed edges only, to within LAG
-    """
 
-    def __init__(self, graph: Graph, model: Model, prior: str | float) -> None:
-        self.balance = Balance(graph, model)
-        self.newton = Newton(self.balance)
-        self.exact = False  # whether the last refit was a review
-        self.converged = True
-        self.steps = 0
-        self.features = np.zeros(graph.x.shape[1], np.bool_)  # which are identified
-        self._blank = self.features.copy()  # which were always zero at the last review
-        self._prior = prior
-        self._warm = self._failed = self._resumed = False
-        self._since_review = self._since_global = np.inf  # the weight added, as a share
-        self._shape = graph.shape_changes
+class Start(NamedTuple):
+    """What an earlier fit found, perhaps for fewer items."""
+
+    scores: Floats
+    prior: Prior | None = None  # given where that fit was of nearly the same results
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Valid until the next refit, which spends its point."""
+
+    equations: Equations
+    point: Point
+    prior: Prior
+    features: Features
+    linear: LinearSolver  # what the solves so far have learnt of the graph
+    lag: Lag
+    shape: int  # the graph's `shape_changes`
+    steps: int
+    converged: bool
 
     @property
-    def soft(self) -> bool:
-        return self.newton.softness > SOFT
+    def theta(self) -> Floats:
+        return self.point.theta[: self.equations.shape[1]]
 
-    def start_from(self, scores: Floats, prior: float, resume: bool = False) -> None:
-        """Start the first refit from an earlier one's scores, which may cover fewer items.
+    @property
+    def effects(self) -> Floats:
+        return self.theta[: len(self.features.usable)]
 
-        With `resume`, the review is left to the second refit.
-        """
-        balance = self.balance
-        start: Floats = np.zeros(balance.graph.n)
-        start[: len(scores)] = scores
-        start = balance.graph.groups.center(start)
-        if not balance.model.symmetric:
-            start -= np.log(balance.graph.groups.means(np.exp(np.clip(start, -300, 300))))
-        balance.scores[:], balance.prior, self._warm = start, prior or 1.0, True
-        # That prior will do for one refit, unless it came with virtual draws or fitted effects.
-        usable = prior == self._prior or (self._prior == "auto" and prior * len(scores) > 100)
-        self._resumed = resume and usable and prior > 0 and not len(self.features)
+    @property
+    def scores(self) -> Floats:
+        return self.theta[len(self.features.usable) :]
 
-    def refit(self, edges: Ints | None, change: float) -> None:
-        """Follow a change of weight on these edges, or on all; with no change, become exact.
+    @property
+    def exact(self) -> bool:
+        """Whether it is what a batch fit would give."""
+        return not self.lag.review
 
-        Raises Unbeaten and TooFarApart.
-        """
-        balance, graph = self.balance, self.balance.graph
-        balance.grow()
-        if not len(graph.groups.roots):
-            self.exact, self.converged, self._since_review = True, True, np.inf
-            self.features[:] = False
-            return
-        if not change and self.exact and self.converged and not self._failed:
-            self.steps = 0
-            return
-        self._since_review += change / graph.weight
-        self._since_global += change / graph.weight
-        reshaped, self._shape = graph.shape_changes != self._shape, graph.shape_changes
-        due = (self._since_review > REVIEW_AFTER or self._failed) and not self._resumed
-        if self._blank.any():
-            due |= bool(pick(graph.x, ALL if edges is None else edges)[:, self._blank].any())
-        self._resumed = False
-        self._failed = True  # until the end, so that whatever raises, the next refit is a review
-        if self._prior == 0:
-            require_finite_scores(graph)
 
-        before = self.newton.steps
-        self.exact = due or not change or graph.m <= SMALL
-        if self.exact:
-            self.converged = self._review()
-            self._since_review = self._since_global = 0
-        else:
-            if balance.draws or (edges is not None and len(edges) > graph.m // 6):
-                edges = None  # An item's virtual draws are spread over all of its edges.
-            balance.evaluate(edges)
-            if edges is None or reshaped or not self._push(edges):
-                self.converged = self.newton.solve(2 * LAG, relative=True)
-                self._since_global = 0
-        self.steps, self._failed = self.newton.steps - (0 if self.exact else before), False
+def first_fit(graph: Graph, method: Method, option: str | float, start: Start | None) -> Fit:
+    """`option` is the view's `prior`. The graph must have results.
 
-    def _push(self, edges: Ints) -> bool:
-        local = self.converged and not self.soft and self._since_global < GLOBAL_AFTER
-        return local and push(self.balance, edges, LAG, budget=self.balance.graph.m // 6)
+    Raises Unbounded and TooFarApart, as does `refit`.
+    """
+    if start is None:
+        return _review(graph, method, option, None)
+    if start.prior is None or graph.m <= policy.SMALL or graph.x.size or option == 0:
+        return _review(graph, method, option, start.scores)
+    # A large board is back sooner with the prior that it had, and is reviewed at its next refit.
+    prior = start.prior if isinstance(option, str) else Prior(option)
+    fit = _solve(graph, method, prior, Features.of(graph), start.scores, exactly=False)
+    return replace(fit, lag=STALE)
 
-    def _review(self) -> bool:
-        balance, graph = self.balance, self.balance.graph
-        self.newton = Newton(balance)
-        tolerance = 1e-9 if graph.m <= SMALL else 2e-6
-        if self._prior != "auto":
-            balance.prior = paper_prior(graph) if self._prior == "paper" else float(self._prior)
-        if len(self.features):
-            self._review_features()
-        model = balance.model
-        if isinstance(model, Likelihood):
-            if not self._warm:
-                balance.scores[:] = rough_spectral(graph, balance.prior)
-            balance.scores[:] = graph.groups.center(balance.scores)
-        elif self._prior == "auto":
-            self._borrow_prior(model)
-        self._warm = True
-        balance.evaluate()
-        if self._prior == "auto" and isinstance(model, Likelihood):
-            return fit_with_auto_prior(self.newton, tolerance)
-        return self.newton.solve(tolerance)
 
-    def _review_features(self) -> None:
-        """Hold unidentified effects at zero, and the rest just enough to keep them finite."""
-        balance, x = self.balance, self.balance.graph.x
-        self.features, self._blank = identified_features(balance.graph), ~np.asarray(x.any(axis=0))
-        size = np.maximum(np.einsum("ek,ek->k", x, x) / len(x), 1e-200)
-        balance.effect_ridge = np.where(self.features, 1e-5 * size, 1e30)
-        balance.effects *= self.features
+def refit(graph: Graph, method: Method, option: str | float, last: Fit, change: Change) -> Fit:
+    """Follow a change; with none, become exact."""
+    lag = last.lag.plus(change.weight / graph.weight)
+    if not last.features.cover(pick(graph.x, ALL if change.edges is None else change.edges)):
+        lag = STALE
+    rows = _upset(graph, last.prior, change.edges)
+    step = policy.choose(
+        lag if last.converged or change.weight else STALE,
+        edges=graph.m,
+        quiet=not change.weight,
+        local=rows is not None and last.converged and last.shape == graph.shape_changes,
+        softness=last.linear.softness,
+    )
+    if step is Step.REVIEW:
+        return _review(graph, method, option, last.scores, last.effects)
+    if option == 0:
+        require_finite_scores(graph)
 
-    def _borrow_prior(self, model: Chain) -> None:
-        """A chain has no evidence of its own, so it takes the prior that the MLE would."""
-        graph = self.balance.graph
-        likelihood = Balance(graph, Likelihood(Logit()))
-        likelihood.scores[:] = rough_spectral(graph, likelihood.prior)
-        likelihood.evaluate()
-        fit_with_auto_prior(Newton(likelihood), 1e-6)
-        games = graph.won + graph.lost
-        rate = float(np.sum(games * model.rate(games)) / games.sum())  # of the average game
-        self.balance.prior, self.balance.draws = likelihood.prior * rate, likelihood.draws
+    equations, point = method.equations(graph, last.prior, last.features), last.point
+    point = (
+        evaluate(equations, point.theta, point) if rows is None else update(equations, point, rows)
+    )
+    steps, converged = 0, step is Step.KEEP
+    if step is Step.LOCAL and rows is not None:
+        point, steps, converged = push(equations, point, graph, rows, LAG, graph.m // LOCAL_SHARE)
+    if not converged:
+        step = Step.SWEEP
+        point, steps, converged = newton(equations, point, Tolerance(2 * LAG), last.linear)
+    progress = lag.after(step), graph.shape_changes, steps, converged
+    return Fit(equations, point, last.prior, last.features, last.linear, *progress)
+
+
+def _upset(graph: Graph, prior: Prior, edges: Ints | None) -> Ints | None:
+    """The edges whose terms a change has altered; None if they are too many to list."""
+    most = graph.m // LOCAL_SHARE
+    if edges is None or len(edges) > most:
+        return None
+    # An item's virtual ties are spread over all of its edges.
+    return graph.edges_of(np.unique(graph.ends(edges)), most) if prior.ties else edges
+
+
+def _review(
+    graph: Graph,
+    method: Method,
+    option: str | float,
+    scores: Floats | None,
+    effects: Floats | None = None,
+) -> Fit:
+    if option == 0:
+        require_finite_scores(graph)
+    features = Features.of(graph)
+    solved = features.solved
+    if option == "auto":
+        prior, tuned = auto_prior(graph, features)
+        prior, solved = method.adapt(graph, prior), solved and tuned
+    else:
+        prior = paper_prior(graph) if option == "paper" else Prior(float(option))
+    fit = _solve(graph, method, prior, features, scores, effects)
+    return replace(fit, converged=fit.converged and solved)
+
+
+def _solve(
+    graph: Graph,
+    method: Method,
+    prior: Prior,
+    features: Features,
+    scores: Floats | None,
+    effects: Floats | None = None,
+    exactly: bool = True,
+) -> Fit:
+    if scores is not None:
+        scores = np.concatenate([scores, np.zeros(graph.n - len(scores))])
+    effects = features.usable * (0.0 if effects is None else effects)
+    equations, linear = method.equations(graph, prior, features), LinearSolver()
+    point = evaluate(equations, np.concatenate([effects, method.start(graph, prior, scores)]))
+    tolerance = Tolerance(2 * LAG)
+    if exactly:  # An effect counts for what it does to a predictor.
+        units = np.concatenate([features.limit, np.ones(graph.n)])
+        tolerance = Tolerance(1e-9 if graph.m <= policy.SMALL else 2e-6, units)
+    point, steps, converged = newton(equations, point, tolerance, linear)
+    progress = Lag(), graph.shape_changes, steps, converged
+    return Fit(equations, point, prior, features, linear, *progress)

@@ -1,51 +1,12 @@
 """The comparison graph of one view. It grows at a cost that follows what is added."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
-from duelrank.arrays.compiled import DUST, Floats, Ints, Mask, kernel
+from duelrank.arrays.compiled import DUST, Floats, Ints, kernel
 from duelrank.arrays.index import grown
+from duelrank.solve.groups import Groups
 
 WINS, LOSSES, TIES, GAMES = range(4)
-
-
-@dataclass(frozen=True)
-class Groups:
-    """The connected components. An item without results is a group of its own."""
-
-    label: Ints  # (n,) each item's group, named after one of its items
-    size: Floats  # (n,) by label; 0 at an item that is not one
-
-    def totals(self, values: Floats) -> Floats:
-        """Sum (n,) or (n, s) values by label."""
-        columns = values[:, None] if values.ndim == 1 else values
-        return _sum_by(self.label, columns).reshape(values.shape)
-
-    def means(self, values: Floats) -> Floats:
-        """For each item, the mean of (n,) or (n, s) values over its group."""
-        if len(self.label) and self.size[self.label[0]] == len(self.label):
-            return np.broadcast_to(values.mean(0, np.float64).astype(values.dtype), values.shape)
-        means: Floats = (self.totals(values)[self.label].T / self.own_size).T
-        return means
-
-    def center(self, values: Floats) -> Floats:
-        return values - self.means(values)
-
-    @cached_property
-    def own_size(self) -> Floats:
-        return self.size[self.label]
-
-    @cached_property
-    def active(self) -> Mask:
-        """The items that have results."""
-        return np.asarray(self.size != 1)
-
-    @cached_property
-    def roots(self) -> Ints:
-        """The labels of the groups that have results."""
-        return np.flatnonzero(self.size > 1).astype(np.int32)
 
 
 class Graph:
@@ -53,6 +14,7 @@ class Graph:
 
     a, b       (m,)    the items of each edge
     won, lost  (m,)    a's weighted wins and losses, with a tie as half of each
+    ties       (m,)    the weighted ties among those
     x          (m, k)  features
     record     (n, 4)  WINS, LOSSES and TIES as counted, and GAMES as weighted
 
@@ -66,7 +28,7 @@ class Graph:
         self.shape_changes = 0  # counts removed edges, and joins of two sizeable groups
         self._a, self._b = np.zeros(0, np.int32), np.zeros(0, np.int32)
         self._won, self._lost, self._x = np.zeros(0), np.zeros(0), np.zeros((0, features))
-        self._record = np.zeros((0, 4))
+        self._ties, self._record = np.zeros(0), np.zeros((0, 4))
         # Each item's edges form a linked list of ends: 2·edge + side + 1, with 0 for the last.
         self._first, self._next = np.zeros(0, np.int32), np.zeros(0, np.int32)
         # Union-find: an item's parent plus one, or one minus the size of the group that it roots.
@@ -85,7 +47,7 @@ class Graph:
         self._a, self._b, self._won, self._lost, self._x = (
             grown(array, m) for array in (self._a, self._b, self._won, self._lost, self._x)
         )
-        self._next = grown(self._next, 2 * m + 1)
+        self._ties, self._next = grown(self._ties, m), grown(self._next, 2 * m + 1)
         self._record, self._first, self._parent = (
             grown(array, n) for array in (self._record, self._first, self._parent)
         )
@@ -94,7 +56,7 @@ class Graph:
         _link(self._a, self._b, self._first, self._next, self.m, edge, a, b)
         outcomes = tuple(map(np.ascontiguousarray, counts.T))
         events, weight, tied, emptied = _add_counts(
-            self._a, self._won, self._lost, self._record, edge, a, b, outcomes, factor
+            self._a, self._won, self._lost, self._ties, self._record, edge, a, b, outcomes, factor
         )
         self.events += events
         self.weight += weight
@@ -112,7 +74,7 @@ class Graph:
 
     def fade(self, factor: float) -> None:
         """Scale every weight."""
-        for array in (self.won, self.lost, self.record[:, GAMES]):
+        for array in (self.won, self.lost, self.games, *[self.ties] * (self.tied != 0)):
             array *= factor
         self.weight *= factor
         self.tied *= factor
@@ -122,6 +84,14 @@ class Graph:
         if self._groups is None:
             self._groups = Groups(*_label(self._parent[: self.n]))
         return self._groups
+
+    @property
+    def games(self) -> Floats:
+        return self.record[:, GAMES]
+
+    def ends(self, edges: Ints) -> Ints:
+        """The items at these edges, with repeats."""
+        return np.concatenate([self.a.take(edges), self.b.take(edges)], dtype=np.intp)
 
     def edges_of(self, items: Ints, most: int) -> Ints | None:
         """The edges at these items, with repeats; None if there are more than `most`."""
@@ -134,7 +104,7 @@ class Graph:
     def _reslice(self) -> None:
         self.a, self.b, self.x = self._a[: self.m], self._b[: self.m], self._x[: self.m]
         self.won, self.lost = self._won[: self.m], self._lost[: self.m]
-        self.record = self._record[: self.n]
+        self.ties, self.record = self._ties[: self.m], self._record[: self.n]
 
 
 @kernel
@@ -155,6 +125,7 @@ def _add_counts(
     ends_a: Ints,
     won: Floats,
     lost: Floats,
+    edge_ties: Floats,
     record: Floats,
     edge: Ints,
     a: Ints,
@@ -172,6 +143,8 @@ def _add_counts(
         scale, games = factor[row] if len(factor) else 1.0, wins + losses + ties
         won[e] += scale * (wins + ties / 2)
         lost[e] += scale * (losses + ties / 2)
+        if ties:  # Pages that are never written take no memory.
+            edge_ties[e] += scale * ties
         for item, own, other in ((i, wins, losses), (j, losses, wins)):
             record[item, WINS] += own
             record[item, LOSSES] += other
@@ -239,12 +212,3 @@ def _walk(ends: Ints, following: Ints, edges: Ints, most: int) -> int:
                 count, remaining = count + 1, remaining + 1
         alive = remaining
     return count
-
-
-@kernel
-def _sum_by(label: Ints, values: Floats) -> Floats:
-    totals = np.zeros(values.shape)
-    for item in range(len(label)):
-        for column in range(values.shape[1]):
-            totals[label[item], column] += values[item, column]
-    return totals

@@ -1,13 +1,25 @@
 """Keep a view's graph equal to the tallies that it stands for."""
 
+from copy import deepcopy
+from typing import NamedTuple
+
 import numpy as np
 
 from duelrank.arrays.compiled import Ints
 from duelrank.arrays.index import Index, pair_keys, row_hashes
-from duelrank.ledger.ledger import Entries, Ledger
+from duelrank.ledger.entries import Entries
+from duelrank.ledger.ledger import Ledger
 from duelrank.options import ViewOptions
+from duelrank.solve.estimate import Change
 from duelrank.solve.graph import Graph
+from duelrank.views.naming import Naming
 from duelrank.views.selection import Selection
+
+
+class Update(NamedTuple):
+    change: Change
+    entries: list[Entries]  # that were added to the graph
+    fresh: bool  # The graph is a new one, and those are all of its entries.
 
 
 class LiveGraph:
@@ -19,46 +31,57 @@ class LiveGraph:
     def changed(self) -> bool:
         return self._inbox.changes != []
 
-    def update(self) -> tuple[Ints | None, float]:
-        """Take in what the ledger has added. `graph` may be a new one afterwards.
-
-        Returns the edges that changed (None for all), and by how much weight. Raises FitError.
-        """
+    def update(self) -> Update:
+        """Take in what the ledger has added."""
         changes = self._inbox.take()
-        result = None if changes is None else self._apply(changes)
-        if result is None:
+        update = None if changes is None else self._apply(changes)
+        if update is None:
             self._restart()
-            self._add(self.selection.select(self._ledger.entries()))
-        self.selection.check()
-        return result or (None, self.graph.weight)
+            entries = self.selection.select(self._ledger.entries())
+            self._add(self.graph, entries)
+            update = Update(Change(None, self.graph.weight), [entries], fresh=True)
+        return update
+
+    def entries(self) -> Entries:
+        """All that the graph holds, read again from the ledger."""
+        return Selection(self._ledger, self._options).select(self._ledger.entries())
+
+    def graph_with(self, changes: Entries) -> Graph:
+        """A copy of the graph, after changes to entries that it holds."""
+        graph = deepcopy(self.graph)
+        self._add(graph, changes)
+        return graph
 
     def _restart(self) -> None:
         self.selection, self._edges = Selection(self._ledger, self._options), Index()
         self.graph = Graph(len(self.selection.features))
 
-    def _apply(self, changes: list[Entries]) -> tuple[Ints | None, float] | None:
+    def _apply(self, changes: list[Entries]) -> Update | None:
         """None where only a fresh start gives the right graph."""
-        selection, options = self.selection, self._options
+        selection, timing, options = self.selection, self.selection.timing, self._options
+        before, selection.naming = selection.naming, Naming(self._ledger.names, options.aliases)
+        if not before.moves.items() <= selection.naming.moves.items():
+            return None  # A new name has got a number of its own.
         edges: list[Ints] = [np.zeros(0, np.int32)]
-        total, faded = 0.0, False
+        added, total, faded = [], 0.0, False
         for change in changes:
             if options.timed and change.counts.min(initial=0) < 0:
                 return None  # The newest event may be gone, and every age with it.
-            before = selection.now
-            entries = selection.select(change)
-            if before is not None and selection.now is not None and selection.now > before:
+            then = timing.now
+            added.append(entries := selection.select(change))
+            if then is not None and timing.now is not None and timing.now > then:
                 if options.window:
                     return None  # Old tallies leave the window.
-                factor = float(selection.decay(np.array(selection.now - before)))
+                factor = float(timing.decay(np.array(timing.now - then)))
                 if factor < 0.5 or self.graph.won.min(initial=1, where=self.graph.won > 0) < 1e-200:
                     return None  # Repeated fading must not underflow.
                 total, faded = total + (1 - factor) * self.graph.weight, True
                 self.graph.fade(factor)
-            edges.append(self._add(entries))
+            edges.append(self._add(self.graph, entries))
             total += np.abs(entries.counts).sum()
-        return None if faded else np.concatenate(edges), total
+        return Update(Change(None if faded else np.concatenate(edges), total), added, fresh=False)
 
-    def _add(self, entries: Entries) -> Ints:
+    def _add(self, graph: Graph, entries: Entries) -> Ints:
         selection, a, b = self.selection, entries.a, entries.b
         edge, x = entries.tally, np.zeros((0, 0))
         if not selection.plain:
@@ -68,6 +91,6 @@ class LiveGraph:
                 x, hashes = features.to_numpy(), row_hashes(features)
                 keys = np.where(hashes == 0, keys, pair_keys(a, b) + hashes)
             edge, _ = self._edges.add(keys)
-        n = len(self._ledger.names)
-        self.graph.add(n, edge, a, b, entries.counts, selection.weights(entries), x)
+        weights = selection.timing.weights(entries)
+        graph.add(len(self._ledger.names), edge, a, b, entries.counts, weights, x)
         return edge

@@ -8,14 +8,16 @@ import numpy as np
 import polars as pl
 
 from duelrank.arrays.compiled import Floats, Ints, Mask
-from duelrank.errors import FitError, quote
-from duelrank.ledger.ledger import Ledger
-from duelrank.options import ViewOptions
-from duelrank.solve.balance import Balance
-from duelrank.solve.graph import GAMES, Groups
+from duelrank.errors import FitError, nearest, quote
+from duelrank.solve.graph import GAMES, Graph
+from duelrank.solve.groups import Groups
+from duelrank.views.selection import Selection
 
+CENTER = 1000.0  # the rating of a group's mean, where it has no anchor
 CONTENDERS = 20  # rows after the top K that each refit works out
 DIGITS = 10  # Scores that agree to this many decimals are equal.
+# With more than either share outside the main group, the board is divided.
+STRAY_GAMES, STRAY_ITEMS = 0.05, 1 / 3
 
 
 @dataclass(frozen=True)
@@ -23,38 +25,55 @@ class Standings:
     """Arrays are by the ledger's item number, and cover items without results too."""
 
     names: pl.Series
-    scores: Floats  # about the group's mean, or the anchor
+    scores: Floats  # about the group's mean, or its anchors'
     record: Floats  # (n, 4), as in `Graph`
     groups: Groups
     listed: Mask  # not hidden, and not a name that an alias replaced
     waiting: Mask  # declared, and without a result in this view
-    anchor: int | None
+    anchors: Ints
+    origins: dict[int, float]  # by label, the mean rating of a group's anchors
     events: float
     top: int
 
     @classmethod
-    def of(cls, ledger: Ledger, balance: Balance, options: ViewOptions) -> Self:
-        names, graph, groups = ledger.names, balance.graph, balance.graph.groups
-        scores = groups.center(balance.scores)
+    def of(cls, selection: Selection, graph: Graph, scores: Floats) -> Self:
+        """`scores` are about each group's mean."""
+        naming, groups, options = selection.naming, graph.groups, selection.options
         listed = np.ones(graph.n, np.bool_)
-        if unlisted := [*options.hidden, *options.aliases]:
-            found = names.find(pl.Series(unlisted))
-            listed[found[(found >= 0) & (found < graph.n)]] = False
-        anchor = None
-        if options.anchor and len(groups.roots):
-            [given] = options.anchor
-            name = options.aliases.get(given, given)
-            anchor = int(names.find(pl.Series([name]))[0])
-            if not 0 <= anchor < graph.n or not groups.active[anchor]:
-                which = "" if {given, name} & set(options.hidden) else f" {quote(given)}"
-                raise FitError(f"the anchor{which} is not an item with results in this view")
-            scores[groups.label == groups.label[anchor]] -= scores[anchor]
-        events = round(graph.events, 9) if len(groups.roots) else 0
+        listed[[old for old, new in naming.moves.items() if old != new]] = False
+        listed[selection.hidden()] = False
         waiting = np.zeros(graph.n, np.bool_)
-        waiting[ledger.declared] = True
+        waiting[naming.renamed(selection.ledger.declared)] = True
         waiting &= listed & ~groups.active
-        values, record = names.values[: graph.n], graph.record.copy()
-        return cls(values, scores, record, groups, listed, waiting, anchor, events, options.top)
+
+        anchors, origins = _anchors(selection, groups, listed), {}
+        ratings = np.array(list(options.anchor.values()))
+        for label in np.unique(groups.label[anchors]).tolist():
+            own = groups.label[anchors] == label
+            origins[label] = float(ratings[own].mean())
+            scores = scores - scores[anchors[own]].mean() * (groups.label == label)
+        events = round(graph.events, 9) if len(groups.roots) else 0
+        frozen = naming.values[: graph.n], scores, graph.record.copy(), groups
+        return cls(*frozen, listed, waiting, anchors, origins, events, options.top)
+
+    def origin(self, items: Ints) -> Floats:
+        """The rating that a score of 0 stands for."""
+        origin = np.full(len(items), CENTER)
+        for label, rating in self.origins.items():
+            origin[self.groups.label[items] == label] = rating
+        return origin
+
+    @cached_property
+    def divided(self) -> bool:
+        """Whether there is much that nothing compares to the top."""
+        outside, games = self.count - len(self.ranked), self.record[:, GAMES]
+        played = games[self.listed & ~self.main].sum() / games.sum() if outside else 0
+        return bool(played > STRAY_GAMES or outside > STRAY_ITEMS * self.count)
+
+    @property
+    def complete(self) -> bool:
+        """Whether the top has been compared with all that could belong in it."""
+        return not self.divided and not self.waiting.any()
 
     @cached_property
     def shown(self) -> Mask:
@@ -66,12 +85,13 @@ class Standings:
 
     @cached_property
     def main(self) -> Mask:
-        """The largest group."""
-        roots, size = self.groups.roots, self.groups.size
-        if not len(roots):
+        """The group with the most results."""
+        roots = self.groups.roots
+        if len(roots) <= 1:
             return self.groups.active
-        largest = roots[size[roots] == size[roots].max()]
-        root = largest[0] if len(largest) == 1 else self._group_order[0]
+        games = self.groups.totals(self.record[:, GAMES])[roots]
+        busiest = roots[games >= games.max() - 1e-6]
+        root = busiest[0] if len(busiest) == 1 else self._group_order[0]
         return np.asarray(self.groups.label == root)
 
     @cached_property
@@ -121,7 +141,7 @@ class Standings:
 
     @cached_property
     def _group_order(self) -> Ints:
-        """Labels by size, games and first name, none of which the order of events can move."""
+        """Labels by games, size and first name, none of which the order of events can move."""
         columns = {"label": self.groups.label, "games": self.record[:, GAMES], "name": self.names}
         groups = (
             pl.DataFrame(columns)
@@ -129,5 +149,20 @@ class Standings:
             .group_by("label")
             .agg(pl.len(), pl.col("games").sum().round(6), pl.col("name").min())
         )
-        ordered = groups.sort("len", "games", "name", descending=[True, True, False])
+        ordered = groups.sort("games", "len", "name", descending=[True, True, False])
         return ordered["label"].to_numpy()
+
+
+def _anchors(selection: Selection, groups: Groups, listed: Mask) -> Ints:
+    """Raises FitError."""
+    names = list(selection.options.anchor) if len(groups.roots) else []
+    anchors = selection.naming.find(names)
+    for name, item in zip(names, anchors, strict=True):
+        if item < 0 or not groups.active[item]:
+            if name in selection.options.hidden or (item >= 0 and not listed[item]):
+                raise FitError("the anchor is not an item with results in this view")
+            hint = nearest(name, selection.naming.values.filter(listed & groups.active))
+            raise FitError(
+                f"the anchor {quote(name)} is not an item with results in this view{hint}"
+            )
+    return anchors

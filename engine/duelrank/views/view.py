@@ -1,30 +1,31 @@
 """One view of a ledger, refitted at a cost that follows what changed."""
 
 import time
-from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
 
 from duelrank import limits
-from duelrank.arrays.compiled import Ints
-from duelrank.certainty.errors import Errors
-from duelrank.certainty.probed import Known, Probed
+from duelrank.certainty.errors import Errors, Inflation, inverse_of
+from duelrank.certainty.probed import Known, Unsolved
 from duelrank.certainty.sampling import Sampling
-from duelrank.errors import FitError, quote
 from duelrank.events.tallies import TAG
 from duelrank.ledger.ledger import Ledger
-from duelrank.models.links import link_for
 from duelrank.options import ViewOptions
-from duelrank.solve.estimate import Estimate
-from duelrank.solve.identify import Unbeaten
-from duelrank.solve.models import Chain, Likelihood, Model
-from duelrank.solve.newton import RANGE, TooFarApart
-from duelrank.views.live import LiveGraph
+from duelrank.solve.estimate import Fit
+from duelrank.solve.policy import SOFT
+from duelrank.views.audit import Audit
+from duelrank.views.candidates import Meetings
+from duelrank.views.fitter import Fitter
+from duelrank.views.live import LiveGraph, Update
 from duelrank.views.notes import notes_on
 from duelrank.views.ranking import Ranking
+from duelrank.views.residuals import Forecaster
 from duelrank.views.standings import Standings
+from duelrank.views.table import Table
+from duelrank.views.timing import Span
 
 
 class View:
@@ -33,12 +34,12 @@ class View:
     def __init__(self, ledger: Ledger, options: ViewOptions) -> None:
         ledger.settings.admit(options)
         self.ledger, self.options = ledger, options
-        self.live = LiveGraph(ledger, options)
-        self.link = link_for(options.link)
-        self.estimate: Estimate | None = None
-        self._start: tuple[pl.DataFrame, float] | None = None
+        self.live, self.fitter = LiveGraph(ledger, options), Fitter(options)
+        self.link = self.fitter.link
+        self.forecaster = Forecaster(self.link, np.zeros(0), {}, {})  # of the last fit
+        self.span: Span | None = None  # of events whose times the ledger did not keep
+        self._audit: Audit | None = None
         self._known: Known | None = None
-        self._known_shape = 0
         self._parts: dict[str, View] = {}
         self._values_read: dict[int, int] = {}
         self._more_values = False
@@ -51,22 +52,40 @@ class View:
     @property
     def exact(self) -> bool:
         """False while the last refit lags a batch fit; a refit with nothing new then catches up."""
-        return self.estimate is not None and self.estimate.exact
+        return self.fitter.exact and not (self._audit and self._audit.lag)
 
-    def start_from(self, scores: pl.DataFrame, prior: float) -> None:
-        """Warm the first refit with the columns item and score of an earlier ranking."""
-        self._start = scores, prior
+    def start_from(self, scores: pl.DataFrame, prior: float | None) -> None:
+        """Warm the first refit with the columns item and score of an earlier ranking.
+
+        `prior` is its λ, if that was its whole prior.
+        """
+        self.fitter.start_from(scores, prior)
 
     def refit(self) -> Ranking:
         """Raises FitError, after which the view still follows the ledger."""
         started = time.perf_counter()
-        edges, change = self.live.update()
-        estimate = self._fit(edges, change)
-        standings = Standings.of(self.ledger, estimate.balance, self.options)
-        errors = self._errors(estimate, standings, change) if self.options.intervals else None
-        notes = notes_on(self.live.selection, estimate, standings, self._more_values)
-        fit = self._describe(estimate, errors)
-        return Ranking(standings, errors, self.link, self.options, fit, notes, started)
+        update, selection, graph = self.live.update(), self.live.selection, self.live.graph
+        audit, known = (None, None) if update.fresh else (self._audit, self._known)
+        self._audit = self._known = None  # If this refit fails, they miss its change.
+
+        fit = self.fitter.refit(selection, graph, update)
+        self.forecaster = self.fitter.forecaster(selection, graph)
+        standings = Standings.of(selection, graph, self.forecaster.scores)
+        errors = None
+        if fit and self.options.intervals:
+            sampling = Sampling.of(graph, fit, self.link)
+            self._audit = self._audited(audit, update, sampling.dispersion)
+            inflation = self._audit.dependence.inflation(graph.games)
+            stands = known and not fit.exact and known.shape == fit.shape
+            known = known.after(update.change.weight / graph.weight) if known and stands else None
+            errors = self._errors(fit, sampling, inflation, standings, known)
+        table = Table(standings, errors, self.options.intervals)
+        about = {
+            "span": selection.timing.span() or self.span,
+            "fit": self._describe(fit, table),
+            "notes": notes_on(selection, fit, self._audit, table, self._more_values),
+        }
+        return Ranking(table, self.forecaster, self._meetings(), self.options, about, started)
 
     def parts(self) -> dict[str, "View"]:
         """A view for each value of the tag `split`, in order of first appearance."""
@@ -75,10 +94,8 @@ class View:
             start = self._values_read.get(ledger.horizon, 0)  # A roll-up renumbers the tallies.
             self._values_read = {ledger.horizon: len(ledger)}
             values = ledger.details[TAG + tag][start:].drop_nulls().unique(maintain_order=True)
-            if (wanted := self.options.where.get(tag)) is not None:
-                values = values.filter(
-                    values.is_in([wanted] if isinstance(wanted, str) else wanted)
-                )
+            if tag in self.options.where:
+                values = values.filter(values.is_in(self.options.allowed(tag)))
             for value in values:
                 if value in self._parts:
                     continue
@@ -90,73 +107,51 @@ class View:
                 self._parts[value] = View(ledger, options)
         return self._parts
 
-    def _fit(self, edges: Ints | None, change: float) -> Estimate:
-        graph, before = self.live.graph, self.estimate
-        if before is not None and before.balance.graph is graph:
-            estimate = before
-        else:
-            estimate = self.estimate = Estimate(graph, self._model(), self.options.prior)
-            self._known = None
-            if before is not None:
-                estimate.start_from(before.balance.scores, before.balance.prior)
-            elif self._start is not None:
-                (frame, prior), self._start = self._start, None
-                items, scores = self.ledger.names.find(frame["item"]), np.zeros(graph.n)
-                scores[items[items >= 0]] = frame["score"].to_numpy()[items >= 0]
-                estimate.start_from(scores, prior, resume=True)
+    def _audited(self, last: Audit | None, update: Update, dispersion: float) -> Audit:
+        selection, graph = self.live.selection, self.live.graph
+        if last and last.follow(selection, update.entries, update.change.weight / graph.weight):
+            return last
+        read = (lambda: update.entries[0]) if update.fresh else self.live.entries
+        return Audit.of(selection, read, graph, self.forecaster, dispersion)
+
+    def _errors(
+        self,
+        fit: Fit,
+        sampling: Sampling,
+        inflation: Inflation,
+        standings: Standings,
+        known: Known | None,
+    ) -> Errors | None:
         try:
-            estimate.refit(edges, change)
-        except Unbeaten as error:
-            raise FitError(self._unbeaten(self.ledger.names.values.gather(error.items))) from None
-        except TooFarApart:
-            raise FitError(
-                f"some scores are over {RANGE:g} apart, which method {self.options.method} cannot "
-                "resolve; use method mle, or a stronger prior"
-            ) from None
-        return estimate
-
-    def _model(self) -> Model:
-        method = self.options.method
-        return Likelihood(self.link) if method == "mle" else Chain(method == "rank-centrality")
-
-    def _errors(self, estimate: Estimate, standings: Standings, change: float) -> Errors | None:
-        graph = self.live.graph
-        if not len(graph.groups.roots):
+            inverse = inverse_of(sampling, fit.linear.softness > SOFT, known)
+            errors = Errors(sampling, inverse, inflation, standings.anchors)
+            errors.shown(standings.head)
+        except Unsolved:
             return None
-        reusable = not estimate.exact and self._known_shape == graph.shape_changes
-        known, drift = self._known if reusable else None, change / graph.weight
-        errors = Errors(
-            Sampling.of(estimate.balance), standings.anchor, estimate.soft, known, drift
-        )
-        errors.shown(standings.head)
-        self._known = errors.inverse.known() if isinstance(errors.inverse, Probed) else None
-        self._known_shape = graph.shape_changes
+        self._known = inverse.known(fit.shape)
         return errors
 
-    def _describe(self, estimate: Estimate, errors: Errors | None) -> dict[str, object]:
-        options, balance = self.options, estimate.balance
+    def _meetings(self) -> Meetings | None:
+        graph, audit = self.live.graph, self._audit
+        if audit and (repeats := audit.dependence.correlations.get("pair")):
+            return Meetings(graph.a, graph.b, graph.won + graph.lost, repeats)
+        return None
+
+    def _describe(self, fit: Fit | None, table: Table) -> dict[str, Any]:
+        options, names, errors = self.options, self.live.selection.features, table.errors
         effects = {
-            name: {
-                "value": float(balance.effects[k]),
-                "se": float(errors.effects[k]) if errors else None,
-            }
-            for k, name in enumerate(self.live.selection.features)
-            if estimate.features[k]
+            name: {"value": value, "se": errors and float(errors.effects[names.index(name)])}
+            for name, value in self.forecaster.effects.items()
         }
+        unfitted = options.prior if isinstance(options.prior, float) else 1.0
         return {
             "method": options.method,
             "link": options.link if isinstance(options.link, str) else "custom",
-            "prior": float(options.prior if isinstance(options.prior, float) else balance.prior),
-            "converged": estimate.converged,
-            "iterations": estimate.steps,
+            "prior": float(fit.prior.ridge if fit else unfitted),
+            "virtual_ties": float(fit.prior.ties if fit else 0),
+            "converged": fit.converged if fit else True,
+            "iterations": fit.steps if fit else 0,
             "effects": effects,
+            "dependence": self._audit.dependence.correlations if self._audit else {},
+            "reliability": table.reliability,
         }
-
-    def _unbeaten(self, names: Iterable[str]) -> str:
-        names = sorted(names)
-        shown = ["a hidden item" if name in self.options.hidden else quote(name) for name in names]
-        who = f"{shown[0]} is unbeaten"
-        if len(names) > 1:
-            more = f" and {len(names) - 5:,} more" * (len(names) > 5)
-            who = f"{', '.join(shown[:5])}{more} are unbeaten by the other items"
-        return f"{who}, so with prior 0 no finite scores exist; use prior auto or a positive number"

@@ -2,39 +2,45 @@
 
 import polars as pl
 
-from duelrank.arrays.compiled import Floats
-from duelrank.ledger.ledger import Entries
+from duelrank.views.residuals import Residuals
 
 
-def judge_voters(voter: pl.Series, entries: Entries, p: Floats, names: pl.Series) -> pl.DataFrame:
-    """One row a voter, most suspicious first, given each entry's chance `p` that side a wins.
+def judge_voters(voter: pl.Series, residuals: Residuals, names: pl.Series) -> pl.DataFrame:
+    """One row a voter, most suspicious first.
 
     votes      the weight of their events
-    infit      their squared surprises over what the fit expects: near 1 for a typical voter
-    side_bias  how much more often than expected they chose side a, from -1 to 1
+    infit      their squared surprises over a typical voter's: near 1, and more for a random one
+    side_bias  how far they moved from the expected choices to always side a (1) or side b (-1)
     favourite  the item that gained most from them
     …_z        each of those three in standard errors
     """
-    wins, losses, ties, both_bad = entries.counts.T
-    ties, variance = ties + both_bad, p * (1 - p)
-    votes = wins + losses + ties
+    p, entries = residuals.p, residuals.entries
+    sided, points, lean = residuals.side_a()
+    # Squared surprise beyond the expected one is (1 - 2p) times the surprise itself.
+    misfit, misfit_variance = (1 - 2 * p) * residuals.excess, residuals.variance * (1 - 2 * p) ** 2
     rows = pl.DataFrame(
         {
             "voter": voter,
             "a": entries.a,
             "b": entries.b,
-            "votes": votes,
-            "excess": wins + ties / 2 - votes * p,
-            "variance": votes * variance,
-            # Squared surprise beyond the expected one is (1 - 2p) times the surprise itself.
-            "misfit": (1 - 2 * p) * (wins + ties / 2 - votes * p),
-            "misfit_variance": votes * variance * (1 - 2 * p) ** 2,
+            "votes": residuals.games,
+            "excess": residuals.excess,
+            "variance": residuals.variance,
+            "misfit": misfit,
+            "misfit_variance": misfit_variance,
+            "sided": sided,
+            "lean": lean,
+            "expected": points - lean,  # side a's points
+            "lean_variance": sided * p * (1 - p),
         }
     )
     favourites = _favourites(rows)
     favourites = favourites.with_columns(favourite=names.gather(favourites["item"]))
-    excess, variances = pl.col("excess"), pl.col("variance") + 1e-9
-    sided = bool(losses.any())  # With the fields winner and loser, side a always wins.
+    # A prior makes the fit expect more surprises than its own results hold, from every voter alike.
+    typical = 1 + pl.col("misfit").sum() / (pl.col("variance").sum() + 1)
+    misfits = (pl.col("misfit") + pl.col("variance")) / typical - pl.col("variance")
+    leans, has_sides = pl.col("lean"), pl.col("sided") > 0
+    room = pl.when(leans > 0).then(pl.col("sided") - pl.col("expected")).otherwise("expected")
     suspicion = pl.max_horizontal("infit_z", pl.col("side_z").abs(), "favourite_z")
     return (
         rows.group_by("voter")
@@ -43,10 +49,10 @@ def judge_voters(voter: pl.Series, entries: Entries, p: Floats, names: pl.Series
         .select(
             "voter",
             "votes",
-            infit=1 + pl.col("misfit") / variances,
-            infit_z=pl.col("misfit") / (pl.col("misfit_variance") + 0.1).sqrt(),
-            side_bias=pl.when(sided).then(2 * excess / pl.col("votes")),
-            side_z=pl.when(sided).then(excess / variances.sqrt()),
+            infit=1 + misfits / (pl.col("variance") + 1e-9),
+            infit_z=misfits / (pl.col("misfit_variance") + 0.1).sqrt(),
+            side_bias=pl.when(has_sides).then(leans / (room + 1e-12)),
+            side_z=pl.when(has_sides).then(leans / (pl.col("lean_variance") + 1e-9).sqrt()),
             favourite="favourite",
             favourite_z="favourite_z",
         )

@@ -23,6 +23,7 @@ class Event(Struct, kw_only=True):
     event_id: Name | None = None
     time: Annotated[str | float | None, Meta(description="ISO 8601 or Unix seconds.")] = None
     voter: Name | None = None
+    context: Annotated[Any, Meta(description="What several events share, such as a prompt.")] = None
     tags: dict[str, str | float | bool] = {}
     features: dict[str, float] = {}
     retract: bool = False
@@ -79,14 +80,24 @@ class Effect(Struct):
     se: float | None
 
 
-class Fit(Struct):
+class Fit(Struct, kw_only=True):
     method: Literal["mle", "spectral", "rank-centrality"]
     link: str
     prior: float | None
+    virtual_ties: float | None = None
     converged: bool
     iterations: int
     seconds: float
     effects: dict[str, Effect]
+    dependence: Annotated[
+        dict[str, float], Meta(description="The correlation of events that share each unit.")
+    ] = {}
+    reliability: float | None = None
+
+
+class Span(Struct):
+    first: str | None
+    last: str
 
 
 class Published(Struct):
@@ -96,9 +107,10 @@ class Published(Struct):
     published_at: Time | None
 
 
-class Ranking(Published):
+class Ranking(Published, kw_only=True):
     events: float
     item_count: int
+    span: Span | None = None
     top: Top
     fit: Fit
     notes: list[str]

@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(rank.rank)
+app.command()(rank.compare)
 app.command()(load.load)
 for command in (serve.serve, serve.api, serve.schedule, serve.consume, top.top, top.dead_letters):
     app.command()(command)

@@ -21,8 +21,8 @@ def flags(
     """Give a command one flag for each field of `kind`.
 
     The command gets those that were given as a dict, in its parameter `argument`. A list takes
-    the flag repeated, and a mapping takes it repeated as KEY=VALUE. With `env`, a flag that is
-    absent is read from the variable DUELRANK_NAME.
+    the flag repeated, and a mapping takes it repeated as KEY=VALUE; a repeated key has a list of
+    values. With `env`, a flag that is absent is read from the variable DUELRANK_NAME.
     """
     info = types.type_info(kind)
     assert isinstance(info, types.StructType)
@@ -88,7 +88,10 @@ class _Flag:
             for pair in value:
                 if "=" not in pair:
                     raise OptionError(f"{self.name} takes KEY=VALUE, not {quote(pair)}")
-            return dict(pair.split("=", 1) for pair in value)
+            values: dict[str, list[str]] = {}
+            for key, each in (pair.split("=", 1) for pair in dict.fromkeys(value)):
+                values.setdefault(key, []).append(each)
+            return {key: each if len(each) > 1 else each[0] for key, each in values.items()}
         if isinstance(self.shape, types.VarTupleType):
             return [each for each in value if each]  # An empty value gives an empty list.
         return value

@@ -1,4 +1,4 @@
-"""`duelrank rank`: files in, a ranking out."""
+"""`duelrank rank` and `compare`: files in, an answer out."""
 
 import logging
 import sys
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from duelrank.errors import InputError, printable
+from duelrank.errors import InputError, OptionError, printable
 from duelrank.options import ViewOptions
 from duelrank.readers.options import ReadOptions
 from duelrank_service.cli.flags import flags
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
     from rich.console import RenderableType
 
+    from duelrank.board import Board
     from duelrank.views.ranking import Ranking
 
 Format = Literal["table", "csv", "json"]
@@ -45,28 +46,68 @@ def rank(
     voters: Annotated[
         bool, typer.Option("--voters", help="Report on the voters instead, most suspicious first.")
     ] = False,
+    fragility: Annotated[
+        bool, typer.Option("--fragility", help="Also find how few events would change the top K.")
+    ] = False,
 ) -> None:
     """Rank the items in files of results."""
-    from duelrank.board import Board, rank
     from duelrank.display import plot as plots
 
     if plot:
         plots.check(plot)
     with narrated():
-        if voters:
-            keep = [*ViewOptions.parse(view).needs, "voter", "features"]
-            board = Board(keep=keep, time_grain="1s", **view)
-            board.add(files, **reading)
-        ranking = board.refit() if voters else rank(files, **view, **reading)
-        if not ranking.summary["events"]:
-            notes = "".join(f" {note}" for note in ranking.summary["notes"])
-            raise InputError(f"there are no results to rank.{notes}")
+        board = _board(files, {**view, **reading}, voters)
+        ranking = board.refit()
         if voters:
             _show_voters(board.voters(), ranking.options.top, format)
         else:
-            _show(ranking, format)
+            _show(ranking, format, board.fragility() if fragility else None)
         if plot:
-            plots.save(ranking, plot)
+            ranking.plot(plot)
+
+
+@flags("reading", ReadOptions, "Reading")
+@flags("view", ViewOptions, "View")
+def compare(
+    files: Files,
+    a: Annotated[str, typer.Argument(metavar="A", help="An item.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="Another.")],
+    view: dict[str, Any],
+    reading: dict[str, Any],
+    given: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FEATURE=VALUE", help="A feature of their next game; 0 unless given."),
+    ] = None,
+    format: Literal["text", "json"] = "text",
+) -> None:
+    """Say which of two items is better, how surely, and how their next game will go."""
+    from duelrank.display.cells import comparison
+
+    try:
+        features = {
+            name: float(value) for name, value in (each.rsplit("=", 1) for each in given or ())
+        }
+    except ValueError:
+        raise OptionError("--given takes FEATURE=NUMBER, such as advantage=1") from None
+    with narrated():
+        ranking = _board(files, {**view, **reading}).refit()
+        found = ranking.compare(a, b, features)
+        if format == "json":
+            _write_json(found)
+        else:
+            _print(_text("\n".join(comparison(a, b, found))))
+        for note in ranking.summary["notes"]:
+            _say(note)
+
+
+def _board(files: list[str], options: dict[str, Any], voters: bool = False) -> "Board":
+    from duelrank.board import batch
+
+    board = batch(files, options, ["voter"] if voters else [])
+    summary = board.refit().summary
+    if not summary["events"]:
+        raise InputError(" ".join(["there are no results to rank.", *summary["notes"]]))
+    return board
 
 
 @contextmanager
@@ -102,11 +143,16 @@ def narrated() -> Iterator[None]:
             log.removeHandler(narrator)
 
 
-def _show(ranking: "Ranking", format: Format) -> None:
+def _show(ranking: "Ranking", format: Format, fragility: dict[str, Any] | None) -> None:
+    from duelrank.display import cells
+
     parts, tag = ranking.parts, ranking.options.split
+    fragile = [cells.fragility(fragility, ranking.options.top)] if fragility else []
     if format == "json":
         split = {"parts": {value: part.document() for value, part in parts.items()}} if tag else {}
-        _write_json({**ranking.document(), **split})
+        _write_json(
+            {**ranking.document(), **split, **({"fragility": fragility} if fragility else {})}
+        )
     elif format == "csv":
         import polars as pl
 
@@ -115,16 +161,16 @@ def _show(ranking: "Ranking", format: Format) -> None:
             for value, each in [(None, ranking), *parts.items()]
         ]
         _write_csv(pl.concat(tables) if tag else ranking.table)
-        for note in ranking.summary["notes"]:
+        for note in [*ranking.summary["notes"], *fragile]:
             _say(note)
     else:
-        from rich.text import Text
-
         from duelrank.display.terminal import table
 
         _print(table(ranking.document(ranking.options.top)))
+        for line in fragile:
+            _print(_text(line))
         for value, part in parts.items():
-            _print(Text("\n" + printable(f"{tag} = {value}"), "bold"))
+            _print(_text("\n" + printable(f"{tag} = {value}"), "bold"))
             _print(table(part.document(part.options.top)))
 
 
@@ -140,6 +186,12 @@ def _show_voters(report: "pl.DataFrame", top: int, format: Format) -> None:
 
         _print(terminal.voters(report.head(top).to_dicts()))
         _say(f"{min(top, len(report)):,} of {len(report):,} voters, most suspicious first")
+
+
+def _text(text: str, style: str = "") -> "RenderableType":
+    from rich.text import Text
+
+    return Text(text, style)
 
 
 def _print(renderable: "RenderableType") -> None:

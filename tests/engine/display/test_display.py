@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 import duelrank
-from duelrank.display import cells, notebook, plot, spreadsheet, terminal
+from duelrank.display import cells, spreadsheet, terminal
 
 HOSTILE = ["\x1b[2Joak\u202e", "[bold]elm[/]", "<script>$\\x$", "=1+1"]
 
@@ -18,7 +18,7 @@ def ranking():
 
 
 def test_names_stay_text_in_a_terminal(ranking):
-    text = notebook.text(ranking)
+    text = repr(ranking)
     assert "\\x1b[2Joak\\u202e" in text
     assert "[bold]elm[/]" in text
     assert "provisional" in text
@@ -32,13 +32,13 @@ def test_a_narrow_terminal_folds_names_and_cuts_no_figure():
 
 
 def test_an_empty_ranking_and_one_without_intervals_display():
-    assert notebook.text(duelrank.Board().refit()) == "0 events, 0 items."
+    assert repr(duelrank.Board().refit()) == "0 events, 0 items."
     plain = duelrank.rank([{"winner": "oak", "loser": "elm"}], intervals=False)
-    assert notebook.text(plain).split()[:6] == ["#", "item", "rating", "won", "lost", "tied"]
+    assert repr(plain).split()[:6] == ["#", "item", "rating", "won", "lost", "tied"]
 
 
 def test_names_stay_text_in_a_notebook(ranking):
-    page = ElementTree.fromstring(notebook.html(ranking).replace("<br>", " "))
+    page = ElementTree.fromstring(ranking._repr_html_().replace("<br>", " "))
     assert [row[1].text for row in page.iter("tr")][2:] == HOSTILE[1:]
 
 
@@ -55,10 +55,10 @@ def test_doubt_is_not_rounded_away():
 
 
 def test_plots(ranking, tmp_path):
-    plot.save(ranking, tmp_path / "top.svg")
+    ranking.plot(tmp_path / "top.svg")
     assert "3. <script>$\\x$" in ElementTree.parse(tmp_path / "top.svg").getroot().itertext()
-    plot.save(ranking, tmp_path / "top.PNG")
+    ranking.plot(tmp_path / "top.PNG")
     assert (tmp_path / "top.PNG").read_bytes().startswith(b"\x89PNG")
     for name in ("top.gif", "absent/top.svg"):
         with pytest.raises(duelrank.Error, match="top"):
-            plot.save(ranking, tmp_path / name)
+            ranking.plot(tmp_path / name)

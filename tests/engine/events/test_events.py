@@ -96,7 +96,7 @@ def test_foreign_newer_and_damaged_bytes_are_refused():
     packed = pack_tallies(read(VOTE))
     for data, cause in (
         (b"hello", "not written"),
-        (b"DUEL\0\2" + packed[6:], "upgrade"),
+        (b"DUEL\0\3" + packed[6:], "upgrade"),
         (packed[:-9], "damaged"),
     ):
         with pytest.raises(FormatError, match=cause):

@@ -80,7 +80,7 @@ def test_choix_agrees():
 @pytest.mark.parametrize("prior", [1, 1e-4])
 @pytest.mark.parametrize("widest", [0, 1_000])
 def test_a_ladder_converges_in_its_slow_modes(prior, widest, monkeypatch):
-    monkeypatch.setattr("duelrank.solve.banded.WIDEST", widest)
+    monkeypatch.setattr("duelrank.solve.linear.banded.WIDEST", widest)
     workload = workloads.ladder(3_000, 150_000, reach=20)
     table = rank(workload.frame(), prior=prior, intervals=False).table
     scores = table["score"].to_numpy()[np.argsort(workloads.numbers(table["item"]))]
@@ -223,7 +223,7 @@ def test_warm_refits_stay_close_and_a_quiet_board_finishes(shape, options, monke
     monkeypatch.setattr(
         estimate,
         "push",
-        lambda *a, push=estimate.push, **k: pushes.append(push(*a, **k)) or pushes[-1],
+        lambda *a, push=estimate.push: pushes.append((done := push(*a)).converged) or done,
     )
     frame = getattr(workloads, shape)(3_000, 66_000).frame()
     board = duelrank.Board(intervals=False, **options)

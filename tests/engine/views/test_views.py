@@ -323,7 +323,7 @@ def test_a_half_life_fades_whole_pairs_under_rank_centrality():
 
 
 def test_a_part_finishes_converging_after_the_whole_has(monkeypatch):
-    monkeypatch.setattr("duelrank.solve.estimate.SMALL", 0)
+    monkeypatch.setattr("duelrank.solve.policy.SMALL", 0)
     code, prose = (
         [event | {"tags": {"topic": topic}} for event in simulate(20, 500, seed)]
         for seed, topic in enumerate(["code", "prose"])
@@ -345,7 +345,7 @@ def test_a_view_that_nothing_reached_is_not_solved_again():
 
 
 def test_a_feature_is_fitted_once_it_stops_being_zero(monkeypatch):
-    monkeypatch.setattr("duelrank.solve.estimate.SMALL", 0)
+    monkeypatch.setattr("duelrank.solve.policy.SMALL", 0)
     board = duelrank.Board()
     board.add(record("oak", "elm", 300, 100, features={"home": 0}))
     assert not board.refit().summary["fit"]["effects"]

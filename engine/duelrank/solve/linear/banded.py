@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 
 from duelrank.arrays.compiled import Floats, Ints, kernel
-from duelrank.solve.graph import Groups
-from duelrank.solve.laplacian import Laplacian
+from duelrank.solve.groups import Groups
+from duelrank.solve.linear.laplacian import Laplacian
 
 WIDEST = 1_000  # items in a level
 LARGEST = 40_000_000  # entries in all diagonal blocks

@@ -1,0 +1,1 @@
+"""Linear systems on the graph, solved without a matrix where that is quick."""

@@ -1,0 +1,104 @@
+"""The regularized MLE: the maximum of  log-likelihood(Xθ) − ½·θᵀQθ."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from duelrank.arrays.compiled import ALL, Floats, Rows, dot, pick
+from duelrank.models.likelihood import Likelihood
+from duelrank.solve.design import Design
+from duelrank.solve.equations import Point, Sandwich, evaluate
+from duelrank.solve.groups import Groups
+from duelrank.solve.linear.solver import LinearSolver, System
+
+STRIDE = 4.0  # the most that one step may change any predictor; curvature falls by e in each unit
+HALVINGS = 20
+
+
+@dataclass(frozen=True)
+class Objective:
+    """As `Equations`, its residuals are its gradient, and their Jacobian is its Hessian."""
+
+    design: Design
+    likelihood: Likelihood
+    precision: Floats  # (p,) the diagonal of Q
+    groups: Groups  # of the scores, which come last in θ
+    width: ClassVar[int] = 2  # slope and curvature
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.design), len(self.precision)
+
+    def value(self, theta: Floats) -> float:
+        penalty = float(dot(theta, self.precision * theta)) / 2
+        return self.likelihood.value(self.design.predict(theta, ALL), ALL) - penalty
+
+    def terms(self, theta: Floats, rows: Rows) -> tuple[Floats, ...]:
+        return self.likelihood.derivatives(self.design.predict(theta, rows), rows)
+
+    def accumulate(self, rows: Rows, terms: tuple[Floats, ...], totals: Floats) -> None:
+        slope, curvature = terms
+        self.design.accumulate(rows, slope, curvature, totals)
+
+    def residual(self, point: Point, which: Rows) -> tuple[Floats, Floats]:
+        p, precision = len(self.precision), self.precision[which]
+        totals = pick(point.totals[:p], which)
+        diagonal = totals[:, 1] + precision
+        diagonal[diagonal <= 0] = 1
+        return totals[:, 0] - precision * pick(point.theta[:p], which), diagonal
+
+    def hessian(self, point: Point) -> System:
+        """Of minus the objective. Valid until the point is spent."""
+        curvature = point.terms[1][: len(self.design)]
+        return self.design.hessian(curvature, self.precision, self.residual(point, ALL)[1])
+
+    def information(self, theta: Floats, diagonal: Floats) -> Floats:
+        return diagonal
+
+    def move(self, step: Floats) -> Floats:
+        return step
+
+    def direction(
+        self, point: Point, residual: Floats, accuracy: float, linear: LinearSolver
+    ) -> tuple[Floats, bool]:
+        # Only the prior holds a whole group in place, too weakly for an iterative solve. So each
+        # group is shifted to where the prior would have it; any net gradient is then rounding.
+        hessian, groups, scores = self.hessian(point), self.groups, self._scores
+        theta, gradient = point.theta[: len(residual)], residual.copy()
+        gradient[scores] += self.precision[scores] * self._offset(theta[scores])
+        gradient[scores] -= groups.means(gradient[scores]) * groups.shares(hessian.diagonal[scores])
+        step, _, solved = linear.solve(hessian, groups, gradient, accuracy)
+        step[scores] -= self._offset(theta[scores] + step[scores])
+        return step, solved
+
+    def advance(self, point: Point, step: Floats, residual: Floats) -> Point:
+        if self.design.reach(step) > STRIDE:
+            step = step * (STRIDE / np.abs(self.design.predict(step, ALL)).max(initial=STRIDE))
+        # The objective is concave along the step: back off while its slope has turned steeply
+        # down. Slopes come with each evaluation, and stay exact where values differ by rounding.
+        start = point.theta[: len(step)]
+        for _ in range(HALVINGS):
+            uphill, point = dot(residual, step), evaluate(self, start + step, point)
+            if uphill < 1e-9 or dot(self.residual(point, ALL)[0], step) > -uphill / 2:
+                break
+            step = step / 2
+        return point
+
+    def sandwich(self, point: Point) -> Sandwich:
+        block = self.hessian(point).block
+        curvature = block.at_a.copy()
+        information = float(point.totals[: self.shape[1]][self._scores, 1].sum() / 2)
+        return Sandwich(replace(block, at_a=curvature, at_b=curvature), None, information)
+
+    @property
+    def _scores(self) -> slice:
+        return slice(len(self.precision) - len(self.groups.label), None)
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return self.groups.shares(self.precision[self._scores])
+
+    def _offset(self, scores: Floats) -> Floats:
+        return self.groups.means(scores * self._shares)

@@ -1,0 +1,88 @@
+"""Checks of a fit against all of its events, repeated only as often as they can have changed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from duelrank.arrays.compiled import Floats, dot
+from duelrank.ledger.entries import Entries
+from duelrank.options import UNITS
+from duelrank.solve.design import add_to_ends
+from duelrank.solve.graph import Graph
+from duelrank.views.dependence import Dependence, Sample
+from duelrank.views.residuals import Forecaster, Residuals
+from duelrank.views.selection import Selection
+
+FEW = 25_000  # tallies; up to here, every refit has an audit
+AFTER = 0.05  # of the weight. So on average, audits cost a fixed multiple of what changed.
+SAMPLE = 25_000  # pairs or tallies, which show any dependence or advantage large enough to matter
+SIDE_Z = 3.5  # Chance gives this on one board in 2,000.
+
+
+@dataclass
+class Audit:
+    dependence: Dependence
+    side_a: float  # the points a game by which it beats the fit's forecasts; 0 unless that is clear
+    lag: float = 0.0  # the share of the weight that has changed since
+
+    @classmethod
+    def of(
+        cls,
+        selection: Selection,
+        read: Callable[[], Entries],
+        graph: Graph,
+        forecaster: Forecaster,
+        dispersion: float,
+    ) -> Self:
+        """`read` gives all of the graph's entries. It is called only where they are needed."""
+        units, auto = selection.options.units, selection.options.cluster == "auto"
+        if auto:
+            units = tuple(unit for unit in UNITS if unit in selection.ledger.columns)
+            screened = graph.m > SAMPLE and not selection.features  # so that an edge is a pair
+            if not screened or _repeats_show(graph, forecaster, dispersion):
+                units = (*units, "pair")
+        audit = cls(Dependence(), 0.0)
+        entries = read() if units or selection.ledger.sided else None
+        if entries is not None and entries.sides is not None:
+            some = entries.filter(np.arange(len(entries)) % (len(entries) // SAMPLE + 1) == 0)
+            audit.side_a = _side_a(Residuals.of(selection, some, forecaster), dispersion)
+        if entries is not None and units:
+            residuals, totals = Residuals.of(selection, entries, forecaster), np.zeros((graph.n, 2))
+            variance = residuals.variance
+            add_to_ends(entries.a, entries.b, residuals.excess, variance, variance, totals)
+            audit.dependence = Dependence.of(Sample(residuals, totals, dispersion, auto), units)
+        return audit
+
+    def follow(self, selection: Selection, entries: list[Entries], share: float) -> bool:
+        """Take in a change, and say whether this audit still stands. With none, it must be new."""
+        self.lag += share
+        if self.lag and (not share or self.lag > AFTER or len(selection.ledger) <= FEW):
+            return False
+        for each in entries:
+            self.dependence.add(each, selection.weighted(each))
+        return True
+
+
+def _repeats_show(graph: Graph, forecaster: Forecaster, dispersion: float) -> bool:
+    """A quick look at the pairs that met most often."""
+    games = graph.won + graph.lost
+    edges = np.flatnonzero(games > 1)
+    if len(edges) > SAMPLE:
+        edges = edges[np.argpartition(games[edges], -SAMPLE)[-SAMPLE:]]
+    a, b, ties = graph.a[edges], graph.b[edges], graph.ties[edges]
+    counts = np.stack([graph.won[edges] - ties / 2, graph.lost[edges] - ties / 2, ties, 0 * ties]).T
+    p = forecaster.link.probability(forecaster.scores[a] - forecaster.scores[b])
+    residuals = Residuals(Entries(edges, a, b, counts, pl.DataFrame()), counts, graph.x[edges], p)
+    totals: Floats = np.zeros((graph.n, 2))
+    totals[:, 1] = graph.games * residuals.variance.sum() / max(residuals.games.sum(), 1)
+    sample = Sample(residuals, totals, dispersion, auto=True)
+    return bool(Dependence.of(sample, ("pair",)).correlations)
+
+
+def _side_a(residuals: Residuals, dispersion: float) -> float:
+    games, _, excess = residuals.side_a()
+    variance = dispersion * dot(games, residuals.p * (1 - residuals.p)) + 1
+    return float(excess.sum() / games.sum()) if excess.sum() ** 2 > SIDE_Z**2 * variance else 0.0

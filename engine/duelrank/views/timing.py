@@ -1,0 +1,117 @@
+"""What a view's time options make of its tallies: which count, how much, and what they span."""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from duelrank.arrays.compiled import DUST, Floats, Ints, Mask
+from duelrank.arrays.index import Index, grown
+from duelrank.errors import FitError
+from duelrank.ledger.entries import Entries
+from duelrank.ledger.ledger import Ledger
+from duelrank.ledger.rollup import ROLLED_UP
+from duelrank.options import DAY, ViewOptions, seconds
+
+Span = dict[str, str | None]
+
+
+class Timing:
+    def __init__(self, ledger: Ledger, options: ViewOptions) -> None:
+        self._ledger, self._options = ledger, options
+        self._grain = seconds(ledger.settings.time_grain)
+        self._untimed = self._rolled_up = self._timed = 0.0  # events, before any window
+        self._times, self._events = Index(), np.zeros(0)  # the events that count at each time
+        self.now: int | None = None  # the time from which ages count
+        if options.moment is not None:
+            self.now = options.moment // self._grain * self._grain
+
+    def admit(self, entries: Entries, keep: Mask) -> Mask:
+        """Those of `keep` that are in time. Moves `now` up to the newest of them."""
+        options, size = self._options, np.einsum("ec->e", entries.counts) * keep
+        if "time" not in entries.details.columns:
+            self._untimed += size.sum()
+            return keep & (not options.timed)
+        column = entries.details["time"]
+        untimed, time = column.is_null().to_numpy(), column.fill_null(0).to_numpy()
+        rolled_up = time < ROLLED_UP // 2
+        timed = keep & ~untimed & ~rolled_up
+        self._untimed += size[untimed].sum()
+        self._rolled_up += size[rolled_up].sum()
+        self._timed += size[timed].sum()
+        if options.timed and options.as_of is None and timed.any():
+            newest = int(time[timed].max())
+            self.now = newest if self.now is None else max(self.now, newest)
+        if self.now is not None:
+            timed &= time <= self.now
+            if options.window is not None:
+                timed &= time > self.now - seconds(options.window)
+        self._count(time[timed], size[timed])
+        if not options.timed:
+            return keep
+        return np.asarray(timed if self._needs_ages else timed | (keep & rolled_up))
+
+    def weights(self, entries: Entries) -> Floats:
+        """Each entry's factor; empty if they are all 1."""
+        if self._options.half_life is None or not len(entries):
+            return np.zeros(0)
+        return self.decay(self.now - entries.details["time"].to_numpy())
+
+    def decay(self, age: Floats | Ints) -> Floats:
+        half_life = self._options.half_life
+        return np.exp2(-np.minimum(age / seconds(half_life) if half_life else 0 * age, 100.0))
+
+    def span(self) -> Span | None:
+        """The first and last time that count. The first is None where it has been rolled up."""
+        times = self._times.keys.view(np.int64)[self._events[: self._times.size] > DUST]
+        if not len(times):
+            return None
+        span = span_of(int(times.min()), int(times.max()), self._grain)
+        return span | {"first": None} if self._rolled_up and not self._needs_ages else span
+
+    def check(self) -> None:
+        """Raise FitError if the view needs times that no tally has."""
+        if not self._options.timed or not self._untimed + self._rolled_up:
+            return
+        if not self._timed + self._rolled_up:
+            raise FitError(
+                "half_life, window and as_of need events with a time, and none has one; "
+                "send times, or use the board setting stamp_time"
+            )
+        if self._rolled_up and (self.now is None or self.now < self._ledger.horizon):
+            raise FitError(
+                "this view needs times that the board has rolled up; "
+                "choose a later as_of, or raise the board setting detail_for"
+            )
+
+    def notes(self) -> list[str]:
+        options, notes = self._options, []
+        window = seconds(options.window) if options.window else math.inf
+        if options.timed and self._untimed:
+            notes.append(f"{self._untimed:,.10g} events have no time and are left out.")
+        rolled_up = f"{self._rolled_up:,.10g} events are older than the board's detail_for"
+        if self._rolled_up and self._needs_ages:
+            if self.now is not None and self.now - window + 1 < self._ledger.horizon:
+                notes.append(f"{rolled_up}, have lost their times, and are left out.")
+        elif self._rolled_up and options.exclude_voters:
+            notes.append(f"{rolled_up} and have lost their voters, so no ban applies to them.")
+        return notes
+
+    @property
+    def _needs_ages(self) -> bool:
+        return bool(self._options.half_life or self._options.window)
+
+    def _count(self, times: Ints, events: Floats) -> None:
+        numbers, _ = self._times.add(times.view(np.uint64))
+        self._events = grown(self._events, self._times.size)
+        np.add.at(self._events, numbers, events)
+
+
+def span_of(first: int, last: int, grain: int) -> Span:
+    """As dates where the grain is whole days, or where both times are midnights."""
+
+    def text(time: int) -> str:
+        moment = (datetime.fromtimestamp(0, UTC) + timedelta(seconds=time)).isoformat()
+        return moment[:-6] + "Z" if first % DAY or last % DAY else moment[:10]
+
+    return {"first": text(first), "last": text(last + max(grain - DAY, 0))}
