@@ -20,6 +20,7 @@ from duelrank.solve.graph import Graph
 
 BELIEF = 2.0  # as if this many more items had shown a spread of 1, which steadies tiny boards
 BLOCK = 256  # edges
+STRIDE = 6.0  # the most that a sweep may move a margin, where heavy results contradict it
 MOST_SWEEPS = 40
 STILL = 0.01  # It stops once a sweep moves the means, and λ, by less than this share.
 
@@ -64,7 +65,8 @@ def propagate(graph: Graph, features: Features) -> Posterior:
         if x.size:
             _, curvature, slope = stand_ins()
             hessian = x.T @ (x * curvature[:, None]) + np.diag(features.precision[features.usable])
-            effects = effects + np.linalg.solve(hessian, slope @ x)
+            step = np.linalg.solve(hessian, slope @ x)
+            effects = effects + step * STRIDE / np.abs(x @ step).max(initial=STRIDE)
             shift = x @ effects
         moved = dot(means - before, means - before)
         if moved <= STILL**2 * dot(means, means) and abs(ridge / was - 1) < STILL:
@@ -132,7 +134,8 @@ def _update(seen: Floats, ridge: float, edges: Floats) -> None:
         edge = _tanh(flat * mean / 2)  # p - q
         slope, bend = flat * (lead - games * edge) / 2, flat * flat * games * (1 - edge * edge) / 4
         gain = count / (count - bend * variance)
-        own, pull = bend * gain, (slope + mean * bend) * gain
+        own = max(bend * gain, abs(slope) / STRIDE - 1 / variance)  # The second bounds the move.
+        pull = slope * gain + mean * own
         edges[4 * BLOCK + k], edges[5 * BLOCK + k] = own, pull
 
         pull -= own * offset
