@@ -51,6 +51,23 @@ def roughly(row):
     return row | {name: pytest.approx(row[name], 1e-4) for name in ("rating", "se") if row[name]}
 
 
+def without_hidden_results(ranking):
+    """Format 1's release counted them in the totals. The view is `default`, which hides yew."""
+    rows = {row["item"]: dict(row) for row in ranking["items"]}
+    events = ranking["events"]
+    for tally in EXPECTED["tallies"]:
+        sides = [tally[side].replace("Quercus", "oak") for side in "ab"]
+        counted = tally.get("voter") != "u3" and tally["outcome"] != 3 and tally["weight"] > 0
+        if "yew" in sides and counted:
+            other = 1 - sides.index("yew")
+            result = (
+                "ties" if tally["outcome"] == 2 else ["losses", "wins"][tally["outcome"] == other]
+            )
+            rows[sides[other]][result] -= tally["weight"]
+            events -= tally["weight"]
+    return {"events": events, "items": list(rows.values())}
+
+
 def test_the_board_uses_every_dimension_setting_and_option():
     columns = {column for tally in EXPECTED["tallies"] for column in tally}
     assert columns >= {"time", "voter", "tag:category", "feature:length", "weight"}
@@ -110,5 +127,7 @@ def test_a_scheduler_publishes_the_same_rankings(old):
         wait_until(lambda: all(new > last for new, last in zip(versions(), before, strict=True)))
     for view, found in rankings(old).items():
         expected = EXPECTED["rankings"][view]
+        if "hidden" in EXPECTED["views"].get(view, {}):
+            expected = without_hidden_results(expected)
         assert found["events"] == expected["events"], view
         assert found["items"] == list(map(roughly, expected["items"])), view

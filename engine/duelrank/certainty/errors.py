@@ -1,4 +1,4 @@
-"""Standard errors of scores and effects, about the group's mean or its anchors."""
+"""Standard errors of scores and effects, about the mean of a group or of its reference items."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -38,9 +38,9 @@ class Errors:
     """
 
     def __init__(
-        self, sampling: Sampling, inverse: Direct | Probed, inflation: Inflation, anchors: Ints
+        self, sampling: Sampling, inverse: Direct | Probed, inflation: Inflation, reference: Ints
     ) -> None:
-        self.sampling, self.inverse, self._anchors = sampling, inverse, anchors
+        self.sampling, self.inverse, self._reference = sampling, inverse, reference
         n = len(sampling.groups.label)
         self._scale = np.broadcast_to(np.sqrt(sampling.dispersion), n)
         if inflation.items is not None:
@@ -58,9 +58,9 @@ class Errors:
         """These items' standard errors, each within 5% of the exact one."""
         self.inverse.refine(items, self._offset)
         variance = np.maximum(self.inverse.variance[items] + self._offset[items], 0)
-        label = self.sampling.groups.label[self._anchors]
-        alone = self._anchors[(label[:, None] == label).sum(axis=1) == 1]
-        return np.asarray(self._scale[items] * np.sqrt(variance) * ~np.isin(items, alone))
+        if len(self._reference):
+            variance *= self._weights[items] < 1  # An item differs from itself only by rounding.
+        return np.asarray(self._scale[items] * np.sqrt(variance))
 
     def of_margin(self, weights: Floats, x: Floats) -> float:
         """The standard error of weights·θ + x·β, where the weights sum to 0 in each group."""
@@ -82,17 +82,20 @@ class Errors:
         return np.asarray(np.einsum("ik,ik->i", self._loading, self._loading))
 
     @cached_property
+    def _weights(self) -> Floats:
+        return self.sampling.groups.weights(self._reference)
+
+    @cached_property
     def _offset(self) -> Floats:
         """What the variance shown adds to the inverse's, before the scale."""
-        if not len(self._anchors):
+        if not len(self._reference):
             return self._low_rank
         groups, scale = self.sampling.groups, self._scale
-        weights = np.bincount(self._anchors, minlength=len(scale)).astype(np.float64)
-        weights *= scale / np.maximum(groups.totals(weights)[groups.label], 1)
+        weights = self._weights * scale
         shared = groups.totals(weights[:, None] * self._loading)[groups.label]
-        with_anchors = self._times(weights) + dot(self._loading.T, shared.T)
-        of_anchors = groups.totals(weights * with_anchors)[groups.label]
-        return np.asarray(self._low_rank - 2 * with_anchors / scale + of_anchors / scale**2)
+        with_reference = self._times(weights) + dot(self._loading.T, shared.T)
+        of_reference = groups.totals(weights * with_reference)[groups.label]
+        return np.asarray(self._low_rank - 2 * with_reference / scale + of_reference / scale**2)
 
     def _times(self, weights: Floats) -> Floats:
         return self.inverse.multiply(self.sampling.groups.center(weights)[:, None])[:, 0]

@@ -30,6 +30,11 @@ class Groups:
     def center(self, values: Floats) -> Floats:
         return values - self.means(values)
 
+    def weights(self, items: Ints) -> Floats:
+        """(n,) weights that take the mean of these items in each group."""
+        chosen = np.bincount(items, minlength=len(self.label)).astype(np.float64)
+        return np.asarray(chosen / np.maximum(self.totals(chosen)[self.label], 1))
+
     def shares(self, weights: Floats) -> Floats:
         """Weights scaled to a mean of 1 in each group; equal where a group has none."""
         means = self.means(weights)

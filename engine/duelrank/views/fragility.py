@@ -71,7 +71,7 @@ def _fewest(enough: Callable[[int], bool], guess: float, most: int) -> int | Non
 class _Trial:
     def __init__(self, view: View) -> None:
         self._view, selection = view, view.live.selection
-        self._standings = Standings.of(selection, view.live.graph, view.forecaster.scores)
+        self._standings = Standings.of(view.live, view.forecaster.scores)
         self._residuals = Residuals.of(selection, view.live.entries(), view.forecaster)
         entries, listed = self._residuals.entries, self._standings.listed
         # A hidden item's results stay, since the answer would name it.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from duelrank.arrays.compiled import Ints
+from duelrank.arrays.compiled import Floats, Ints
 from duelrank.arrays.index import Index, pair_keys, row_hashes
 from duelrank.ledger.entries import Entries
 from duelrank.ledger.ledger import Ledger
@@ -38,13 +38,19 @@ class LiveGraph:
         if update is None:
             self._restart()
             entries = self.selection.select(self._ledger.entries())
-            self._add(self.graph, entries)
+            self._take(entries)
             update = Update(Change(None, self.graph.weight), [entries], fresh=True)
         return update
 
     def entries(self) -> Entries:
         """All that the graph holds, read again from the ledger."""
         return Selection(self._ledger, self._options).select(self._ledger.entries())
+
+    def public_totals(self) -> tuple[Floats, float]:
+        """Each item's record, and the number of events, without those of hidden items."""
+        record, secret = self.graph.record.copy(), self._secret
+        record[: secret.n] -= secret.record
+        return record, round(self.graph.events - secret.events, 9) + 0.0
 
     def graph_with(self, changes: Entries) -> Graph:
         """A copy of the graph, after changes to entries that it holds."""
@@ -55,6 +61,7 @@ class LiveGraph:
     def _restart(self) -> None:
         self.selection, self._edges = Selection(self._ledger, self._options), Index()
         self.graph = Graph(len(self.selection.features))
+        self._secret, self._secret_edges = Graph(0), Index()  # the results of hidden items
 
     def _apply(self, changes: list[Entries]) -> Update | None:
         """None where only a fresh start gives the right graph."""
@@ -77,9 +84,20 @@ class LiveGraph:
                     return None  # Repeated fading must not underflow.
                 total, faded = total + (1 - factor) * self.graph.weight, True
                 self.graph.fade(factor)
-            edges.append(self._add(self.graph, entries))
+                self._secret.fade(factor)
+            edges.append(self._take(entries))
             total += np.abs(entries.counts).sum()
         return Update(Change(None if faded else np.concatenate(edges), total), added, fresh=False)
+
+    def _take(self, entries: Entries) -> Ints:
+        if len(hidden := self.selection.hidden()):
+            secret = entries.filter(np.isin(entries.a, hidden) | np.isin(entries.b, hidden))
+            edge, _ = self._secret_edges.add(pair_keys(secret.a, secret.b))
+            weights, x = self.selection.timing.weights(secret), np.zeros((0, 0))
+            self._secret.add(
+                len(self._ledger.names), edge, secret.a, secret.b, secret.counts, weights, x
+            )
+        return self._add(self.graph, entries)
 
     def _add(self, graph: Graph, entries: Entries) -> Ints:
         selection, a, b = self.selection, entries.a, entries.b

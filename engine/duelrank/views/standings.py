@@ -9,8 +9,9 @@ import polars as pl
 
 from duelrank.arrays.compiled import Floats, Ints, Mask
 from duelrank.errors import FitError, nearest, quote
-from duelrank.solve.graph import GAMES, Graph
+from duelrank.solve.graph import GAMES
 from duelrank.solve.groups import Groups
+from duelrank.views.live import LiveGraph
 from duelrank.views.selection import Selection
 
 CENTER = 1000.0  # the rating of a group's mean, where it has no anchor
@@ -25,19 +26,21 @@ class Standings:
     """Arrays are by the ledger's item number, and cover items without results too."""
 
     names: pl.Series
-    scores: Floats  # about the group's mean, or its anchors'
-    record: Floats  # (n, 4), as in `Graph`
+    scores: Floats  # about the mean of `reference`, in a group that has any; else about its own
+    record: Floats  # (n, 4), as in `Graph`, but without results against hidden items
     groups: Groups
     listed: Mask  # not hidden, and not a name that an alias replaced
     waiting: Mask  # declared, and without a result in this view
     anchors: Ints
+    reference: Ints  # the anchors; and in other groups with a hidden item, the listed ones
     origins: dict[int, float]  # by label, the mean rating of a group's anchors
     events: float
     top: int
 
     @classmethod
-    def of(cls, selection: Selection, graph: Graph, scores: Floats) -> Self:
+    def of(cls, live: LiveGraph, scores: Floats) -> Self:
         """`scores` are about each group's mean."""
+        selection, graph = live.selection, live.graph
         naming, groups, options = selection.naming, graph.groups, selection.options
         listed = np.ones(graph.n, np.bool_)
         listed[[old for old, new in naming.moves.items() if old != new]] = False
@@ -46,15 +49,21 @@ class Standings:
         waiting[naming.renamed(selection.ledger.declared)] = True
         waiting &= listed & ~groups.active
 
-        anchors, origins = _anchors(selection, groups, listed), {}
-        ratings = np.array(list(options.anchor.values()))
-        for label in np.unique(groups.label[anchors]).tolist():
-            own = groups.label[anchors] == label
-            origins[label] = float(ratings[own].mean())
-            scores = scores - scores[anchors[own]].mean() * (groups.label == label)
-        events = round(graph.events, 9) if len(groups.roots) else 0
-        frozen = naming.values[: graph.n], scores, graph.record.copy(), groups
-        return cls(*frozen, listed, waiting, anchors, origins, events, options.top)
+        anchors = _anchors(selection, groups, listed)
+        labels, ratings = groups.label[anchors], np.array(list(options.anchor.values()))
+        origins = {label: float(ratings[labels == label].mean()) for label in labels.tolist()}
+        # About a mean that included a hidden item, the other scores would add up to minus its own.
+        veiled = np.setdiff1d(groups.label[selection.hidden()], labels)
+        reference = anchors
+        if len(veiled):
+            reference = np.union1d(anchors, np.flatnonzero(listed & np.isin(groups.label, veiled)))
+        if len(reference):
+            scores = scores - groups.totals(scores * groups.weights(reference))[groups.label]
+        record, events = live.public_totals()
+        frozen = naming.values[: graph.n], scores, record, groups, listed, waiting
+        return cls(
+            *frozen, anchors, reference, origins, events * bool(len(groups.roots)), options.top
+        )
 
     def origin(self, items: Ints) -> Floats:
         """The rating that a score of 0 stands for."""
@@ -67,7 +76,7 @@ class Standings:
     def divided(self) -> bool:
         """Whether there is much that nothing compares to the top."""
         outside, games = self.count - len(self.ranked), self.record[:, GAMES]
-        played = games[self.listed & ~self.main].sum() / games.sum() if outside else 0
+        played = games[self.listed & ~self.main].sum() / max(games.sum(), 1e-9) if outside else 0
         return bool(played > STRAY_GAMES or outside > STRAY_ITEMS * self.count)
 
     @property

@@ -70,7 +70,7 @@ class View:
 
         fit = self.fitter.refit(selection, graph, update)
         self.forecaster = self.fitter.forecaster(selection, graph)
-        standings = Standings.of(selection, graph, self.forecaster.scores)
+        standings = Standings.of(self.live, self.forecaster.scores)
         errors = None
         if fit and self.options.intervals:
             sampling = Sampling.of(graph, fit, self.link)
@@ -124,7 +124,7 @@ class View:
     ) -> Errors | None:
         try:
             inverse = inverse_of(sampling, fit.linear.softness > SOFT, known)
-            errors = Errors(sampling, inverse, inflation, standings.anchors)
+            errors = Errors(sampling, inverse, inflation, standings.reference)
             errors.shown(standings.head)
         except Unsolved:
             return None

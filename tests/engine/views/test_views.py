@@ -151,11 +151,27 @@ def test_a_hidden_item_counts_and_is_never_named():
     board = duelrank.Board(hidden=["secret"], top=1)
     board.add(events)
     ranking = board.refit()
-    assert column(ranking)["oak"] == approx(column(rank(events))["oak"])
+    assert ranking.win_probability("oak", "elm") == approx(
+        rank(events).win_probability("oak", "elm")
+    )
     assert ranking.table["rank"].to_list() == [1, 2, 3]
     assert "secret" not in json.dumps([ranking.document(), board.opponents("oak").rows()])
     with pytest.raises(duelrank.Error, match=r"^a hidden item is unbeaten"):
         rank(events, hidden=["secret"], prior=0)
+
+
+@pytest.mark.parametrize("options", [{}, {"half_life": "9d"}, {"aliases": {"old": "secret"}}])
+def test_no_total_gives_a_hidden_items_rating_or_record(options):
+    known = record("oak", "elm", 3, 1, time=START) + record("elm", "ash", 2, 1, time=START)
+    secret = "old" if "aliases" in options else "secret"
+    board = duelrank.Board(hidden=["secret"], **options)
+    for batch in (known, record(secret, "oak", 9, 2, time=START + DAY)):
+        board.add(batch)
+        ranking = board.refit()
+    record_of = ["item", "wins", "losses", "ties", "provisional"]
+    assert ranking.table[record_of].sort("item").equals(rank(known).table[record_of].sort("item"))
+    assert ranking.summary["events"] == 7
+    assert ranking.table["rating"].mean() == approx(1000)
 
 
 def test_a_retraction_that_matches_nothing_is_reported_and_waits():
