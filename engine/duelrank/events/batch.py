@@ -13,7 +13,7 @@ import polars as pl
 from duelrank import limits
 from duelrank.errors import InputError, quote
 from duelrank.events import values
-from duelrank.events.tallies import FEATURE, TAG, Tallies, column_type
+from duelrank.events.tallies import FEATURE, TAG, Tallies, affordable, column_type
 from duelrank.events.values import LABELS, Outcome, parse_name
 
 
@@ -104,7 +104,9 @@ class Batch:
         ]
         if (sided := outcomes != _UNSIDED).any():
             columns.append(pl.Series("sided", sided))
-        for name, (rows, given) in self._details.items():
+        uses = {name: len(rows) for name, (rows, _) in self._details.items()}
+        for name in affordable(uses, len(self)):
+            rows, given = self._details[name]
             column = pl.Series(name, given, column_type(name))
             if len(rows) < len(self):
                 column = column.clear(len(self)).scatter(rows, column)
@@ -185,8 +187,6 @@ class Batch:
 
     def _add_details(self, details: dict[str, Any]) -> None:
         columns, row = self._details, len(self._a)
-        if len(columns) > limits.BATCH_DIMENSIONS and details.keys() - columns.keys():
-            raise InputError(f"over {limits.BATCH_DIMENSIONS} tag and feature names in one batch")
         for name, value in details.items():
             if name not in columns:
                 columns[name] = [], []

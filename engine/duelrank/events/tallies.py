@@ -1,15 +1,17 @@
 """Tallies in columns: what readers and consumers make, stores keep and boards add up."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import polars as pl
 
+from duelrank import limits
 from duelrank.options import BoardSettings, Dimension, seconds
 
 TAG = "tag:"
 FEATURE = "feature:"
+CELLS = 2_000_000  # of a batch's tags, and of its features, unless a board could use more
 
 _TYPES = {
     "a": pl.UInt32(),
@@ -35,6 +37,22 @@ def dimension_of(column: str) -> Dimension | None:
     if column.startswith(FEATURE):
         return "features"
     return _DIMENSIONS.get(column)
+
+
+def affordable(uses: Mapping[str, int], rows: int, known: Collection[str] = ()) -> list[str]:
+    """The columns that a batch keeps, of these with so many values each, in the same order.
+
+    Every name costs a cell in every row, and a board keeps only a few. So in a flood of names,
+    the batch keeps those that the board is `known` to have, those that an empty board would take
+    (and one more, for its note), and the most used. Events count without the rest.
+    """
+    room = min(max(CELLS // max(rows, 1), limits.BOARD_DIMENSIONS), 4 * limits.BATCH_DIMENSIONS)
+    dropped: set[str] = set()
+    for prefix in (TAG, FEATURE):
+        names = [name for name in uses if name.startswith(prefix) and name not in known]
+        later = names[limits.BOARD_DIMENSIONS + 1 :]
+        dropped.update(sorted(later, key=lambda name: -uses[name])[room:])
+    return [name for name in uses if name not in dropped]
 
 
 def with_sides(rows: pl.DataFrame) -> pl.DataFrame:

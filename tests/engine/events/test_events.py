@@ -101,3 +101,12 @@ def test_foreign_newer_and_damaged_bytes_are_refused():
     ):
         with pytest.raises(FormatError, match=cause):
             unpack_tallies(data)
+
+
+@pytest.mark.parametrize("flood", [257, 20_000])
+def test_a_flood_of_tag_names_costs_its_neighbours_nothing(flood):
+    junk = [VOTE | {"tags": {f"t{number}": "x"}} for number in range(flood)]
+    votes = [VOTE | {"event_id": number, "tags": {"kind": "code"}} for number in range(2000)]
+    rows = read(*junk, *votes).rows
+    assert (len(rows), rows["id"].count(), rows["tag:kind"].count()) == (flood + 2000, 2000, 2000)
+    assert rows.width * len(rows) < 3_000_000
