@@ -22,10 +22,11 @@ RUN = 32  # rows that no two unrelated files have in the same order
 class Content:
     def __init__(self, path: str | None, batches: Iterable[Tallies], spool: IO[bytes]) -> None:
         self.path = path  # None for standard input
-        self.rows = 0
+        self.rows, self.has_ids = 0, False
         self._spool, self._pieces = spool, []
         whole = xxh3_128()
         for batch in batches:
+            self.has_ids |= "id" in batch.rows
             for rows in batch.rows.iter_slices(COMMIT_ROWS):
                 tallies = Tallies(batch.items, rows)
                 hashes = row_hashes(tallies)

@@ -16,7 +16,7 @@ class Loaded(msgspec.Struct, frozen=True):
 
     rows: int = 0
     digest: str = ""  # of those rows
-    weight: float = 0.0
+    weight: float = 0.0  # of those that counted
     paths: list[str] = []
     versions: list[str] = []  # the digests of the shorter exports that it grew from
     landmarks: list[int] = []

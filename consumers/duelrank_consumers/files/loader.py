@@ -18,6 +18,7 @@ import msgspec
 from duelrank.errors import InputError, OptionError
 from duelrank.events.tallies import Tallies
 from duelrank.ledger.ledger import Ledger
+from duelrank.ledger.seen import SeenIds
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.progress import track
 from duelrank.readers.files import STDIN
@@ -37,6 +38,7 @@ from duelrank.storage.base import (
 )
 from duelrank.storage.format import pack_tallies
 from duelrank.storage.log import random_id
+from duelrank.storage.replica import read_ledger
 from duelrank_consumers.files.content import Content, landmarks
 from duelrank_consumers.files.history import PREFIX, REMEMBERED, History, Loaded
 
@@ -113,10 +115,11 @@ def _load(store: Store, board: str, config: BoardConfig, content: Content, separ
             break
         key = history.key_for(content, separate)
         loaded = history.files.get(key, Loaded())
+        seen = _seen(store, board, config, content)
         try:
             with track("Loading", content.rows - loaded.rows) as advance:
                 for tallies, digest in content.after(loaded.rows):
-                    loaded = _moved(loaded, content, tallies, digest)
+                    loaded = _moved(loaded, content, tallies, digest, seen)
                     new = {key: msgspec.json.encode(loaded).decode(), TURN: random_id()}
                     moves = {name: Move(positions.get(name), to) for name, to in new.items()}
                     delta = _delta(tallies, config.settings)
@@ -142,12 +145,22 @@ def _delta(tallies: Tallies, settings: BoardSettings) -> bytes:
     return pack_tallies(tallies.keeping(settings).merged())
 
 
-def _moved(loaded: Loaded, content: Content, tallies: Tallies, digest: str) -> Loaded:
-    rows = tallies.rows
+def _seen(store: Store, board: str, config: BoardConfig, content: Content) -> SeenIds:
+    """The ids that the board has, so that a file's weight leaves out the rows that repeat one."""
+    seen = SeenIds(config.settings.dedupe_window)
+    if content.has_ids:
+        seen.admit(_patiently(lambda: read_ledger(store, board)).snapshot().ids)
+    return seen
+
+
+def _moved(
+    loaded: Loaded, content: Content, tallies: Tallies, digest: str, seen: SeenIds
+) -> Loaded:
+    rows = seen.without_repeats(tallies.rows)
     paths = [path for path in loaded.paths if path != content.path]
     versions = [*loaded.versions, digest] if digest == content.digest else loaded.versions
     return Loaded(
-        rows=loaded.rows + len(rows),
+        rows=loaded.rows + len(tallies.rows),
         digest=digest,
         weight=loaded.weight + float(rows["weight"].sum() if "weight" in rows else len(rows)),
         paths=[*paths, content.path][-REMEMBERED:] if content.path else paths,
@@ -169,8 +182,6 @@ def _empty(
 
 
 def _check_nothing_else(store: Store, board: str, contents: list[Content]) -> None:
-    from duelrank.storage.replica import read_ledger
-
     positions = _patiently(lambda: store.positions(board))
     history = History(positions)
     given = {key for each in contents for key in history.related_to(each)}

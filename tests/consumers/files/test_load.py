@@ -164,3 +164,16 @@ def test_untimed_rows_are_stamped_and_still_known_on_another_day(loader, monkeyp
     rows = read_ledger(loader.store, "board").tallies().rows
     by_day = rows.group_by(pl.col("time") // day).agg(pl.col("weight").sum())
     assert dict(by_day.rows()) == {20_000: 30, 20_001: 20}
+
+
+def test_repeated_ids_do_not_pass_for_events_from_elsewhere(loader):
+    loader(loader.write("a.csv", pl.concat([votes(50), votes(50)[:3]])))
+    assert loader.events == 50
+    assert loader("a.csv", replace=True) == 53
+    loader(loader.write("b.csv", pl.concat([votes(50)[10:15], votes(20, seed=1)])))
+    loader("a.csv", "b.csv", replace=True)
+    assert loader.events == 70
+    (batch := Batch(0)).add_mapping({"winner": "oak", "loser": "elm"})
+    loader.store.commit("board", Commit("posted", pack_tallies(batch.tallies())))
+    with pytest.raises(InputError, match="no file"):
+        loader("a.csv", "b.csv", replace=True)
