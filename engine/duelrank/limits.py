@@ -18,3 +18,8 @@ PAIRS = 1_000_000  # suggested at once
 BOARDS = 1_000
 VIEWS = 50  # on a board
 PARTS = 50  # that one view's `split` makes
+
+LINE_BYTES = 64 << 20  # a line of a file, or one value of a JSON document
+UNPACKED_BYTES = 64 << 20  # What is held whole may unpack to this much,
+UNPACKED_RATIO = 100  # or to so many times its size.
+SHEET_CELLS = 50_000_000  # from a sheet's first cell to its last row and column

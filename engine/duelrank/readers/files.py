@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-
-import polars as pl
+from typing import BinaryIO
 
 from duelrank.errors import InputError
 from duelrank.events.tallies import Tallies
@@ -17,14 +16,26 @@ from duelrank.progress import track
 from duelrank.readers.convert import Converter
 from duelrank.readers.formats import json, pgn
 from duelrank.readers.formats.delimited import delimited_table
-from duelrank.readers.formats.frames import polars_table
-from duelrank.readers.formats.text import blocks
+from duelrank.readers.formats.packed import check_unpacked
+from duelrank.readers.formats.text import blocks, in_utf8
 from duelrank.readers.records import read_records
 
 STDIN = "-"
 BLOCK_BYTES = 1 << 24
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class _Counted(io.RawIOBase):
+    """A stream that knows how much was read from it, as a pipe does not."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self.size = stream, 0
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._stream.read(size)
+        self.size += len(data)
+        return data
 
 
 def read_file(path: str, converter: Converter) -> Iterator[Tallies]:
@@ -34,15 +45,20 @@ def read_file(path: str, converter: Converter) -> Iterator[Tallies]:
             raw = sys.stdin.buffer if path == STDIN else stack.enter_context(file.open("rb"))
             size = file.stat().st_size if path != STDIN and raw.seekable() else None
             packed = isinstance(raw, io.BufferedReader) and raw.peek(2).startswith(_GZIP)
-            stream = gzip.GzipFile(fileobj=raw) if packed else raw
+            counted = _Counted(raw)
+            stream = gzip.GzipFile(fileobj=counted, mode="rb") if packed else counted
             advance = stack.enter_context(track(f"Reading {converter.account.source}", size))
 
             def chunks() -> Iterator[bytes]:
-                done = 0
+                done, unpacked, whole = 0, 0, False
                 while chunk := stream.read(BLOCK_BYTES):
+                    whole |= not unpacked and chunk.startswith((_PARQUET, *_WORKBOOKS))
+                    unpacked += len(chunk)
+                    if whole:
+                        check_unpacked(unpacked, counted.size, "unpack it first")
                     yield chunk
-                    before, done = done, raw.tell() if size else done + len(chunk)
-                    advance(done - before)
+                    advance(counted.size - done)
+                    done = counted.size
 
             yield from _read(chunks(), file if size and not packed else None, converter)
     except (OSError, EOFError, zlib.error) as error:
@@ -53,19 +69,28 @@ def _read(chunks: Iterator[bytes], file: Path | None, converter: Converter) -> I
     request, start = converter.request, next(chunks, b"")
     chunks = chain([start], chunks)
     if start.startswith(_PARQUET):
-        source = file.resolve() if file else b"".join(chunks)
-        return converter.convert(polars_table(pl.scan_parquet(source, glob=False)))
+        from duelrank.readers.formats.parquet import parquet_table
+
+        return converter.convert(parquet_table(file.resolve() if file else b"".join(chunks)))
     if start.startswith(_WORKBOOKS):
         from duelrank.readers.formats.workbook import workbook_table
 
         table = workbook_table(b"".join(chunks), request.options.sheet, request.is_header)
         return converter.convert(table)
-    text = blocks(chunks, request.options.encoding, converter.account)
-    first = next(text, b"")
+
+    def detected(encoding: str) -> None:
+        if encoding != "utf-8":
+            remark = f"read as {encoding}; if names look wrong, set --encoding"
+            converter.account.remarks["encoding"] = remark
+
+    text = in_utf8(chunks, request.options.encoding, detected)
+    start = next(text, b"")
+    if json.is_json(start):
+        return read_records(json.records(start, text), "line", converter)
+    lines = blocks(chain([start], text))
+    first = next(lines, b"")
     if not first or first.isspace():
-        raise InputError("the file is empty")
-    if json.is_json(first):
-        return read_records(json.records(first, text), "line", converter)
+        raise InputError("the file is empty, or starts with a great many blank lines")
     if pgn.is_pgn(first):
-        return read_records(pgn.games(chain([first], text)), "line", converter)
-    return converter.convert(delimited_table(first, text, request.is_header))
+        return read_records(pgn.games(chain([first], lines)), "line", converter)
+    return converter.convert(delimited_table(first, lines, request.is_header))

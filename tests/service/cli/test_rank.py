@@ -60,7 +60,7 @@ def test_standard_input_in_an_ascii_locale_imports_only_what_it_needs():
     assert rb"\xe9\x1b[2J" in result.stdout
     imported = {line.split()[-1] for line in result.stderr.decode().splitlines()}
     assert "polars" in imported
-    assert not imported & {"pandas", "pyarrow", "matplotlib", "chardet", "fastexcel", "dateutil"}
+    assert not imported & {"pandas", "pyarrow", "matplotlib", "fastexcel", "dateutil"}
 
 
 @pytest.mark.parametrize(

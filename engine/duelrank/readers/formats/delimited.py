@@ -21,7 +21,9 @@ from duelrank.readers.tables import (
 )
 
 SEPARATORS = ",\t;|"
+HEADER_BYTES = 1 << 17  # of a line, among which the header is sought
 CELL_BYTES = 1 << 24  # A quote that is open for longer than this was never closed.
+_COMPRESSED = (b"x\x01", b"x^", b"x\x9c", b"x\xda", b"\x1f\x8b", b"(\xb5/\xfd")  # to polars
 
 
 def delimited_table(first: bytes, blocks: Iterator[bytes], is_header: IsHeader) -> Table:
@@ -49,7 +51,7 @@ def delimited_table(first: bytes, blocks: Iterator[bytes], is_header: IsHeader) 
 
 def _find_header(top: list[bytes], is_header: IsHeader) -> tuple[list[str], str, int]:
     """The header, the separator, and the number of lines before the first row."""
-    lines, tried = [line.decode(errors="replace") for line in top], []
+    lines, tried = [line[:HEADER_BYTES].decode(errors="replace") for line in top], []
     for start in range(len(lines)):
         for separator in SEPARATORS:
             reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
@@ -69,6 +71,8 @@ def _regular(block: bytes, separator: str, wanted: Mapping[str, int]) -> pl.Data
     if quoted and (block.count(b'"') % 2 or f'{separator} "'.encode() in block):
         return None
     numbers = sorted(set(wanted.values()))
+    if block.startswith(_COMPRESSED):
+        return None
     try:
         frame = pl.read_csv(
             block,

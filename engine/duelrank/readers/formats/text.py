@@ -1,22 +1,53 @@
-"""A stream of bytes as blocks of whole lines, in UTF-8 and ending in \\n."""
+"""A stream of bytes as UTF-8 with \\n for line breaks, and that as blocks of whole lines."""
 
 import codecs
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 
+import chardet
+import numpy as np
+
+from duelrank import limits
 from duelrank.errors import InputError
-from duelrank.readers.account import Account
+
+BLOCK_LINES = 1 << 21  # A chunk of more lines is cut up, since each line costs memory as a row.
+_SMALL_BLOCK = 1 << 18
+_BEYOND_ASCII = re.compile(rb"[^\x01-\x7f]")
+_STRAY = re.compile(rb"(?<=[,;|\s])[\x80-\xff](?=[,;|\s])")
 
 
-def blocks(chunks: Iterator[bytes], encoding: str | None, account: Account) -> Iterator[bytes]:
+def in_utf8(
+    chunks: Iterator[bytes], encoding: str | None, detected: Callable[[str], None]
+) -> Iterator[bytes]:
+    return _with_newlines(_decoded(chunks, encoding, detected))
+
+
+def blocks(text: Iterator[bytes]) -> Iterator[bytes]:
+    """Each block ends in a line break. Raises InputError at a line that is too long."""
     pending: list[bytes] = []
-    for chunk in _with_newlines(_in_utf8(chunks, encoding, account)):
-        end = chunk.rfind(b"\n") + 1
-        if end:
+    held, line = 0, 1
+    for chunk, lines in _counted(text):
+        if held + (chunk.find(b"\n") if lines else len(chunk)) > limits.LINE_BYTES:
+            raise InputError(
+                f"line {line} is over {limits.LINE_BYTES >> 20} MiB long, so it is no result"
+            )
+        if end := chunk.rfind(b"\n") + 1:
             yield b"".join([*pending, memoryview(chunk)[:end]])
-            pending = []
+            pending, held, line = [], 0, line + lines
         pending.append(chunk[end:])
-    if any(pending):
+        held += len(pending[-1])
+    if held:
         yield b"".join([*pending, b"\n"])
+
+
+def _counted(text: Iterator[bytes]) -> Iterator[tuple[bytes, int]]:
+    for chunk in text:
+        lines = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+        if lines <= BLOCK_LINES:
+            yield chunk, lines
+        else:
+            starts = range(0, len(chunk), _SMALL_BLOCK)
+            yield from _counted(chunk[start : start + _SMALL_BLOCK] for start in starts)
 
 
 def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -27,13 +58,16 @@ def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:
         yield chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk
 
 
-def _in_utf8(chunks: Iterator[bytes], encoding: str | None, account: Account) -> Iterator[bytes]:
+def _decoded(
+    chunks: Iterator[bytes], encoding: str | None, detected: Callable[[str], None]
+) -> Iterator[bytes]:
     """Invalid bytes pass through, so that they spoil only the cells that hold them."""
     decoder = None
     for number, given in enumerate(chunks):
         chunk = given
+        # Plain ASCII needs no decoding, and says nothing of what may follow it.
         if encoding is None and not (chunk.isascii() and b"\0" not in chunk[:4]):
-            encoding = _detect(chunk, account)
+            detected(encoding := _encoding_of(chunk))
         if encoding not in (None, "utf-8"):
             decoder = decoder or codecs.getincrementaldecoder(str(encoding))("surrogateescape")
             try:
@@ -43,18 +77,12 @@ def _in_utf8(chunks: Iterator[bytes], encoding: str | None, account: Account) ->
         yield chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
 
 
-def _detect(chunk: bytes, account: Account) -> str:
-    text = chunk.decode(errors="replace")
-    invalid, wide = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
-    if b"\0" not in chunk[:4] and 2 * invalid <= wide:
-        return "utf-8"
-    import chardet
-
-    # The detector looks only at the start, which may be all ASCII.
-    sample = chunk[max(0, text.find("\ufffd") - 10_000) // 4 * 4 :]
+def _encoding_of(chunk: bytes) -> str:
+    """chardet's verdict on the text from where ASCII ends, less bytes that are in no word."""
+    start = max(0, next(_BEYOND_ASCII.finditer(chunk)).start() - 1_000) // 4 * 4
+    sample = _STRAY.sub(b" ", chunk[start : start + 50_000])
     era = chardet.EncodingEra.MODERN_WEB
     encoding = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
     if encoding is None:
         raise InputError("this is not text, Parquet or a workbook; if it is text, set --encoding")
-    account.remarks["encoding"] = f"read as {encoding}; if names look wrong, set --encoding"
-    return encoding
+    return "utf-8" if encoding == "UTF-8-SIG" else encoding

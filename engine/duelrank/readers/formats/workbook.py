@@ -7,6 +7,7 @@ import polars as pl
 
 from duelrank.errors import InputError, quote
 from duelrank.events.tallies import dimension_of
+from duelrank.readers.formats.archive import checked
 from duelrank.readers.tables import TITLE_ROWS, IsHeader, Rows, Table, counting, filled
 
 _LABELS = "time", "voter", "context", "tags"  # A row counts the same without these.
@@ -14,7 +15,7 @@ _LABELS = "time", "voter", "context", "tags"  # A row counts the same without th
 
 def workbook_table(content: bytes, sheet: str | None, is_header: IsHeader) -> Table:
     try:
-        book = fastexcel.read_excel(content)
+        book = fastexcel.read_excel(checked(content) if content.startswith(b"PK") else content)
         if sheet is not None and sheet not in book.sheet_names:
             names = ", ".join(map(quote, book.sheet_names))
             raise InputError(f"there is no sheet {quote(sheet)}; use --sheet with one of {names}")
