@@ -33,3 +33,14 @@ spec:
   selector: { app.kubernetes.io/component: api }
   ports:
     - { name: http, port: 8000, targetPort: http }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: duelrank-api-replicas
+spec:
+  clusterIP: None # only for Prometheus to find the replicas
+  publishNotReadyAddresses: true # also while Redis is down
+  selector: { app.kubernetes.io/component: api }
+  ports:
+    - { name: http, port: 8000, targetPort: http }

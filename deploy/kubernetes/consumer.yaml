@@ -26,6 +26,7 @@ metadata:
   name: duelrank-consumer
 spec:
   clusterIP: None # only for Prometheus to find the replicas
+  publishNotReadyAddresses: true # also while Redis is down
   selector: { app.kubernetes.io/component: consumer }
   ports:
     - { name: http, port: 8000, targetPort: http }

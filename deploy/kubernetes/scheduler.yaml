@@ -24,6 +24,7 @@ metadata:
   name: duelrank-scheduler
 spec:
   clusterIP: None # only for Prometheus to find the replicas
+  publishNotReadyAddresses: true # also while Redis is down
   selector: { app.kubernetes.io/component: scheduler }
   ports:
     - { name: http, port: 8000, targetPort: http }

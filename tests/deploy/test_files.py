@@ -101,9 +101,14 @@ def test_the_manifests_are_valid_and_set_what_their_commands_read(tmp_path):
             given |= maps[source["configMapRef"]["name"]].keys()
         assert given <= {flag.envvar for flag in commands[container["args"][0]].params}
         assert pod["spec"]["securityContext"]["runAsNonRoot"]
-    selectors = [each["spec"]["selector"] for each in documents if each["kind"] == "Service"]
+    services = [each["spec"] for each in documents if each["kind"] == "Service"]
+    headless = [each for each in services if each.get("clusterIP") == "None"]
     assert len(pods) == 3
-    assert selectors == [pod["metadata"]["labels"] for pod in pods]
+    assert [each["selector"] for each in headless] == [pod["metadata"]["labels"] for pod in pods]
+    assert all(each["publishNotReadyAddresses"] for each in headless)
+    [balanced] = [each for each in services if each not in headless]
+    assert balanced["selector"] == pods[0]["metadata"]["labels"]
+    assert "publishNotReadyAddresses" not in balanced
 
 
 def test_every_alert_has_a_passing_case():
