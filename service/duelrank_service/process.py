@@ -11,6 +11,8 @@ Role = Callable[[Event], object]  # blocks until the event is set, then drains
 
 # The default lets parsing keep the interpreter for 5 ms after each array operation of a refit.
 SWITCH_SECONDS = 0.0005
+# On Windows a signal's handler runs only once the main thread's wait is over.
+SIGNAL_SECONDS = 0.2
 
 
 @contextmanager
@@ -36,7 +38,10 @@ def run(roles: Sequence[Role], stop: Event) -> None:
     sys.setswitchinterval(SWITCH_SECONDS)
     with ThreadPoolExecutor(len(roles), "role") as pool:
         running = [pool.submit(role, stop) for role in roles]
-        first, _ = wait(running, return_when=FIRST_COMPLETED)
+        while not (first := wait(running, SIGNAL_SECONDS, FIRST_COMPLETED).done):
+            pass
         stop.set()
+        while wait(running, SIGNAL_SECONDS).not_done:
+            pass
     for role in (*first, *running):
         role.result()

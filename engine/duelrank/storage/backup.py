@@ -51,9 +51,10 @@ class Backup(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 _check_replaceable(path, overwrite)
             with NamedTemporaryFile(dir=path.parent, prefix=".duelrank-", delete=False) as file:
                 try:
-                    file.writelines([_MAGIC, FORMAT.to_bytes(2), sha256(body).digest(), body])
-                    file.flush()
-                    os.fsync(file.fileno())
+                    with file:  # Windows neither renames nor deletes an open file.
+                        file.writelines([_MAGIC, FORMAT.to_bytes(2), sha256(body).digest(), body])
+                        file.flush()
+                        os.fsync(file.fileno())
                     Path(file.name).replace(path)
                 finally:
                     Path(file.name).unlink(missing_ok=True)

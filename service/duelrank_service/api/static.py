@@ -1,5 +1,6 @@
 """Serve the page's files, under a policy that lets them load and run nothing else."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -13,6 +14,14 @@ _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
     "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'"
 )
+
+# Python takes these from the system, and Windows's registry may call a script text/plain.
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
 
 
 def _headers(frameable: bool) -> dict[str, str]:
@@ -28,6 +37,9 @@ class _Files(StaticFiles):
 
 
 def add_page(app: FastAPI) -> None:
+    for suffix, media_type in _TYPES.items():
+        mimetypes.add_type(media_type, suffix)
+
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def page(request: Request) -> Response:
         # With the parameter repeated, the page and this code might each read another one.

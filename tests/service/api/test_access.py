@@ -1,3 +1,5 @@
+import mimetypes
+
 import pytest
 
 from duelrank.errors import OptionError
@@ -95,3 +97,10 @@ def test_the_page_runs_only_its_own_files_and_only_the_bare_table_can_be_framed(
         assert "script-src 'self';" in policy
         assert answer.headers["x-content-type-options"] == "nosniff"
         assert ("frame-ancestors 'none'" in policy) == (path != "/?embed=1&board=b")
+
+
+def test_scripts_have_their_type_whatever_the_system_says(serve):
+    mimetypes.add_type("text/plain", ".js")
+    api = serve(schedule=False)
+    for path in ("/static/app.js", "/static-offline-docs/swagger-ui-bundle.js"):
+        assert api.get(path).headers["content-type"].startswith("text/javascript")
