@@ -5,12 +5,15 @@ import errno
 import ipaddress
 import logging
 import socket
+from functools import partial
 from threading import Event
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from duelrank.errors import OptionError, quote
+from duelrank_service.connections import Connection, capacity
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +43,12 @@ class Listener:
             f"http://[{name}]:{port}" if family == socket.AF_INET6 else f"http://{name}:{port}"
         )
 
-    def serve(self, app: ASGIApp, stop: Event) -> None:
+    def serve(self, app: ASGIApp, stop: Event, streams: int = 0) -> None:
+        """`streams` is how many connections the application may keep open for long."""
+        connection: Any = partial(Connection, most=capacity(streams), awaited={})
         config = uvicorn.Config(
             app,
+            http=connection,
             log_config=None,
             access_log=False,
             server_header=False,

@@ -40,7 +40,8 @@ class Service:
         from duelrank_service.api.app import create_app
 
         assert self.listener is not None
-        self.roles.append(partial(self.listener.serve, create_app(self.store, settings, self.stop)))
+        app = create_app(self.store, settings, self.stop)
+        self.roles.append(partial(self.listener.serve, app, streams=settings.max_streams))
 
     def add_probes(self) -> None:
         if self.listener is not None:
