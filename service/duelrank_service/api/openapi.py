@@ -7,6 +7,7 @@ import msgspec
 from fastapi import Depends, FastAPI
 
 from duelrank_service.api import access, shapes
+from duelrank_service.api.queries import refuse_unknown_query
 
 _REFERENCE = "#/components/schemas/{name}"
 _schemas: dict[str, Any] = {}
@@ -31,7 +32,7 @@ def route(
     if check is not None:
         extra["security"] = [{"token": []}] + [{}] * (check is access.may_read)
     return {
-        "dependencies": [Depends(check)] if check else [],
+        "dependencies": [Depends(each) for each in (check, refuse_unknown_query) if each],
         "status_code": 204 if answer is None else 200,
         "responses": responses,
         "openapi_extra": extra,
