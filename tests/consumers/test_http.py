@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from duelrank.events.batch import Batch
 from duelrank.options import BoardSettings
-from duelrank.storage.base import Backlog, NotFound, Unavailable
+from duelrank.storage.base import NotFound, Unavailable
 from duelrank.storage.replica import read_ledger
 from duelrank_consumers import http
 from duelrank_consumers.http import plain
@@ -97,18 +97,51 @@ def test_a_vote_creates_no_board(store, intake):
     assert store.boards() == []
 
 
-def test_too_many_waiting_bytes_are_refused(intake, monkeypatch):
-    monkeypatch.setattr(http.intake, "WAITING_BYTES", -1)
-    with pytest.raises(Backlog):
-        intake.submit("b", LINE)
+def test_a_post_that_cannot_be_read_fails_alone(store, intake, monkeypatch):
+    commit, split, entered, go = store.commit, http.bodies.split, Event(), Event()
+    monkeypatch.setattr(
+        store, "commit", lambda *given: (entered.set(), go.wait(60), commit(*given))
+    )
+    monkeypatch.setattr(http.bodies, "split", lambda body: split(body) if body else 1 / 0)
+    intake.submit("b", LINE)
+    entered.wait(60)
+    before, faulty, after = (intake.submit("b", body) for body in (LINE, b"", LINE))
+    go.set()
+    assert isinstance(faulty.exception(), ZeroDivisionError)
+    assert (before.result().accepted, after.result().accepted, counted(store)) == (1, 1, 3)
+
+
+def test_rejections_beyond_those_kept_are_counted(store, intake):
+    receipt = intake.submit("b", b"no\n" * 10_050).result()
+    assert (len(receipt.rejected), receipt.more_rejected) == (1_000, 9_050)
+    letters, overflowed = store.dead_letters("b")
+    assert [each.position for each in letters] == [f"line {n}" for n in range(51, 10_051)]
+    assert overflowed == 50
+
+
+TRICKY = st.text('",[]{}\\ x', max_size=5)
+VALUES = st.recursive(TRICKY | st.just(0), lambda v: st.lists(v) | st.dictionaries(TRICKY, v))
+
+
+@given(st.lists(VALUES, max_size=5))
+def test_an_array_is_measured_by_its_own_elements(array):
+    body = json.dumps(array).encode()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(http.lines, "BLOCK_BYTES", 3)
+        http.lines.check_size(body, max(len(array), 1))
+        http.lines.check_size(body + b"\n[0, 0, 0, 0, 0, 0]", max(len(array), 2))
+        if array[1:]:
+            with pytest.raises(http.TooLarge):
+                http.lines.check_size(body, len(array) - 1)
 
 
 def test_a_body_of_too_many_events_is_refused_whole(store, intake, monkeypatch):
-    monkeypatch.setattr(http.bodies, "LINES", 3)
+    monkeypatch.setattr(http.lines, "LINES", 3)
     assert intake.submit("b", (LINE + b"\n") * 3).result().accepted == 3
     with pytest.raises(http.TooLarge):
         intake.submit("b", (LINE + b"\n") * 4)
-    assert intake.submit("b", json.dumps([WIN] * 5).encode()).result().accepted == 0
+    with pytest.raises(http.TooLarge):
+        intake.submit("b", json.dumps([WIN] * 4).encode())
     assert counted(store) == 3
 
 

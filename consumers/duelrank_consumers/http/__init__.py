@@ -1,6 +1,7 @@
 """HTTP bodies into a store: one JSON event, an array, or NDJSON."""
 
-from duelrank_consumers.http.bodies import LINES, Receipt, Rejection, TooLarge
+from duelrank_consumers.http.bodies import Receipt, Rejection
 from duelrank_consumers.http.intake import Intake
+from duelrank_consumers.http.lines import TooLarge
 
-__all__ = ["LINES", "Intake", "Receipt", "Rejection", "TooLarge"]
+__all__ = ["Intake", "Receipt", "Rejection", "TooLarge"]

@@ -1,30 +1,23 @@
 """Turn bodies into one delta, its dead letters and a receipt for each."""
 
-import codecs
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
 
+from duelrank import limits
 from duelrank.errors import InputError
 from duelrank.events.batch import Batch
 from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings
-from duelrank.storage.base import DeadLetter
+from duelrank.storage.base import DEAD_LETTERS, DeadLetter
 from duelrank.storage.format import pack_tallies
+from duelrank_consumers.http.lines import Line, split
+from duelrank_consumers.http.votes import Booth
 
-LINES = 500_000  # in one body
 PLAIN_BYTES = 4_000  # Below this, the shortcut costs more than it saves.
 PAYLOAD_BYTES = 1_000  # of a rejected event, in its dead letter
-
-_TOO_MANY = f"a body may hold at most {LINES:,} lines or events; send several smaller ones"
-_whole = msgspec.json.Decoder(msgspec.Raw).decode
-_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
-
-
-class TooLarge(InputError):
-    """A body that is over a limit. None of it was stored."""
+LISTED = 1_000  # rejections in a receipt
 
 
 class Rejection(msgspec.Struct, frozen=True, gc=False):
@@ -32,14 +25,17 @@ class Rejection(msgspec.Struct, frozen=True, gc=False):
     reason: str
 
 
-class Receipt(msgspec.Struct, frozen=True):
+class Receipt(msgspec.Struct, omit_defaults=True):
     accepted: int
     rejected: list[Rejection]
+    more_rejected: int = 0
+    unmatched: int = 0  # accepted undos that found no vote
 
 
 class Body(NamedTuple):
     text: bytes
     votes_only: bool
+    sees_hidden: bool = False  # whether its votes may name hidden items
 
 
 class Read(NamedTuple):
@@ -47,29 +43,31 @@ class Read(NamedTuple):
     accepted: int
     letters: list[DeadLetter]
     receipts: list[Receipt]
+    crowded: bool  # with so many tag or feature names that the batch may have left some out
 
 
-def check_size(body: bytes) -> None:
-    if len(body) > LINES and body.count(b"\n", 0, -1) >= LINES:
-        raise TooLarge(_TOO_MANY)
-
-
-def read_bodies(bodies: Sequence[Body], settings: BoardSettings, arrival: float) -> Read:
+def read_bodies(
+    bodies: Sequence[Body], settings: BoardSettings, arrival: float, booth: Booth | None = None
+) -> Read:
+    """It takes a booth if any body is `votes_only`."""
     stamp = int(arrival) if settings.stamp_time else None
-    letters: list[DeadLetter] = []
-    if shortcut := _read_plain([body.text for body in bodies]):
+    reading = _Reading(arrival, stamp)
+    if booth is None and (shortcut := _read_plain([body.text for body in bodies])):
         tallies, counts = shortcut
         receipts = [Receipt(count, []) for count in counts]
         tallies = tallies if stamp is None else tallies.stamped(stamp)
     else:
-        batch = Batch(arrival)
-        batch.stamp = stamp
-        receipts = [_read(body, batch, letters) for body in bodies]
-        tallies = batch.tallies()
+        receipts = [
+            reading.votes(body, booth) if booth and body.votes_only else reading.events(body)
+            for body in bodies
+        ]
+        tallies = reading.batch.tallies()
     tallies, accepted = tallies.keeping(settings), len(tallies.rows)
+    crowded = tallies.rows.width > 2 * limits.BOARD_DIMENSIONS
     if accepted > max(50_000, len(tallies.items) ** 2):  # Else merging costs more than it saves.
         tallies = tallies.merged()
-    return Read(pack_tallies(tallies) if accepted else None, accepted, letters, receipts)
+    delta = pack_tallies(tallies) if accepted else None
+    return Read(delta, accepted, reading.letters, receipts, crowded)
 
 
 def _read_plain(bodies: list[bytes]) -> tuple[Tallies, list[int]] | None:
@@ -83,32 +81,44 @@ def _read_plain(bodies: list[bytes]) -> tuple[Tallies, list[int]] | None:
     return None if tallies is None else (tallies, [body.count(b"\n") for body in bodies])
 
 
-def _read(body: Body, batch: Batch, letters: list[DeadLetter]) -> Receipt:
-    """Add a body's good events to the batch, and its others to the dead letters."""
-    lines = _split(body.text.removeprefix(codecs.BOM_UTF8))
-    if len(lines) > LINES + 1:
-        return Receipt(0, [Rejection(1, _TOO_MANY)])  # An array's length shows only now.
-    before, add, rejected = len(batch), batch.add_json, []
-    batch.votes_only = body.votes_only
-    for number, line in enumerate(lines, 1):
-        try:
-            add(line)
-        except InputError as error:
-            if text := bytes(line).strip():
-                payload = text[:PAYLOAD_BYTES].decode(errors="replace")
-                rejected.append(Rejection(number, str(error)))
-                letter = DeadLetter("http", f"line {number}", str(error), payload, batch.arrival)
-                letters.append(letter)
-    return Receipt(len(batch) - before, rejected)
+class _Reading:
+    """Adds each body's good events to one batch, and its others to the dead letters."""
 
+    def __init__(self, arrival: float, stamp: int | None) -> None:
+        self.batch, self._arrival = Batch(arrival), arrival
+        self.batch.stamp = stamp
+        self.letters: list[DeadLetter] = []
 
-def _split(body: bytes) -> Sequence[bytes | msgspec.Raw]:
-    """A body is one JSON value, which may be an array of events, or else one event a line."""
-    try:
-        if not re.match(rb"\s*\[", body):
-            return [_whole(body)]
-        return _elements(body)
-    except (msgspec.DecodeError, RecursionError):
-        if re.match(rb"\s*\[\s*\{", body):
-            return [body]  # A broken array: some of its lines would pass for events.
-        return body.split(b"\n")
+    def events(self, body: Body) -> Receipt:
+        before, add, receipt = len(self.batch), self.batch.add_json, Receipt(0, [])
+        for number, line in enumerate(split(body.text), 1):
+            try:
+                add(line)
+            except InputError as error:
+                self._reject(receipt, number, line, error)
+        receipt.accepted = len(self.batch) - before
+        return receipt
+
+    def votes(self, body: Body, booth: Booth) -> Receipt:
+        lines, receipt = split(body.text), Receipt(0, [])
+        for number, vote in enumerate(booth.read(lines, body.sees_hidden), 1):
+            if isinstance(vote, InputError):
+                self._reject(receipt, number, lines[number - 1], vote)
+                continue
+            receipt.accepted += 1
+            receipt.unmatched += vote.unmatched
+            if vote.event is not None:
+                self.batch.add_mapping(vote.event)
+        return receipt
+
+    def _reject(self, receipt: Receipt, number: int, line: Line, error: InputError) -> None:
+        if not (text := bytes(line).strip()):
+            return
+        if len(receipt.rejected) < LISTED:
+            receipt.rejected.append(Rejection(number, str(error)))
+        else:
+            receipt.more_rejected += 1
+        payload, letters = text[:PAYLOAD_BYTES].decode(errors="replace"), self.letters
+        letters.append(DeadLetter("http", f"line {number}", str(error), payload, self._arrival))
+        if len(letters) > DEAD_LETTERS:  # The store only counts the older, so they can share one.
+            letters[-DEAD_LETTERS - 1] = letters[0]

@@ -2,23 +2,36 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from threading import Lock
 
+import msgspec
+
+from duelrank import limits
+from duelrank.errors import InputError
 from duelrank.events.tallies import Tallies
 from duelrank.events.values import parse_name
 from duelrank.options import BoardSettings
-from duelrank.storage.base import Backlog, Commit, Fenced, NotFound, Store, Unavailable
+from duelrank.storage.base import Backlog, BoardConfig, Commit, Fenced, NotFound, Store, Unavailable
 from duelrank.storage.format import pack_tallies
 from duelrank.storage.log import random_id
-from duelrank_consumers.http.bodies import Body, Receipt, check_size, read_bodies
+from duelrank_consumers.http import lines
+from duelrank_consumers.http.bodies import Body, Read, Receipt, read_bodies
+from duelrank_consumers.http.recent import RecentVotes
+from duelrank_consumers.http.roster import Roster
+from duelrank_consumers.http.votes import Booth
 from duelrank_consumers.metrics import ACCEPTED, REJECTED
 
 SHARED_BYTES = 4 << 20  # A commit takes waiting posts until it has this much.
-WAITING_BYTES = 256 << 20  # of posts, on all boards
 ATTEMPTS = 3
+RACES = 20  # lost to other servers' votes, before a commit gives up
+ROSTERS = 64  # boards whose names are kept in memory
+
+
+class _Items(msgspec.Struct):
+    items: msgspec.Raw
 
 
 @dataclass
@@ -33,29 +46,28 @@ class Intake:
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, Lock()
         self._queues: dict[str, deque[_Post]] = {}  # A board is here while a worker is due on it.
-        self._waiting = 0
+        self._roster = lru_cache(ROSTERS)(partial(Roster, store))
         self._workers = ThreadPoolExecutor(8, "intake")
 
-    def submit(self, board: str, body: bytes, *, votes_only: bool = False) -> Future[Receipt]:
+    def submit(
+        self, board: str, body: bytes, *, votes_only: bool = False, sees_hidden: bool = False
+    ) -> Future[Receipt]:
         """The receipt comes once the events are durable. Unless `votes_only`, creates the board.
 
-        Raises TooLarge and Backlog at once.
+        Raises TooLarge at once. The caller bounds how many bodies wait.
         """
-        check_size(body)
-        post = _Post(Body(body, votes_only))
+        lines.check_size(body, lines.VOTES if votes_only else lines.LINES)
+        post = _Post(Body(body, votes_only, sees_hidden))
         with self._lock:
-            if self._waiting > WAITING_BYTES:
-                raise Backlog("too many posts are waiting for the store; nothing was stored")
             if board not in self._queues:
                 self._queues[board] = deque()
                 self._workers.submit(self._work, board)
             self._queues[board].append(post)
-            self._waiting += len(body)
         return post.receipt
 
-    def add_items(self, board: str, items: Sequence[object]) -> int:
+    def add_items(self, board: str, body: bytes) -> int:
         """Name items that have no events yet. Returns how many distinct names were given."""
-        tallies = Tallies.of_items([parse_name(item, "item") for item in items])
+        tallies = Tallies.of_items(_names_in(body))
         self._store.check_durable()
         self._store.create(board, BoardSettings())
         self._commit(board, Commit(random_id(), pack_tallies(tallies)))
@@ -83,9 +95,9 @@ class Intake:
             self._store_posts(board, posts)
         except Exception as error:
             for post in posts:
-                post.receipt.set_exception(error)
+                if not post.receipt.done():
+                    post.receipt.set_exception(error)
         with self._lock:
-            self._waiting -= size
             if queue:  # To the back of the line, so that a busy board cannot keep a worker.
                 self._workers.submit(self._work, board)
             else:
@@ -99,29 +111,78 @@ class Intake:
             if all(post.body.votes_only for post in posts):
                 raise
             config = self._store.create(board, BoardSettings())
-        read = read_bodies([post.body for post in posts], config.settings, time.time())
-        if read.delta or read.letters:
-            # The delta holds only what this board keeps, so another of its name must not get it.
-            self._commit(board, Commit(random_id(), read.delta, {}, read.letters, config.id))
+        for _ in range(RACES):
+            if not (posts := [post for post in posts if not post.receipt.done()]):
+                return None
+            try:
+                return self._store_in(board, config, posts)
+            except Fenced as error:
+                if self._store.config(board).id != config.id:
+                    raise Unavailable(f"{error} during this post; send it again") from None
+        raise Backlog("other servers keep storing votes first; nothing was stored")
+
+    def _store_in(self, board: str, config: BoardConfig, posts: list[_Post]) -> None:
+        try:
+            read, commit = self._read(board, config, [post.body for post in posts])
+        except Unavailable:
+            raise
+        except Exception as error:
+            if posts[1:]:
+                return self._store_apart(board, config, posts)
+            return posts[0].receipt.set_exception(error)
+        if read.crowded and posts[1:]:
+            return self._store_apart(board, config, posts)
+        if commit.delta or commit.dead_letters or commit.moves:
+            self._commit(board, commit)
         ACCEPTED.labels(board, "http").inc(read.accepted)
         REJECTED.labels(board, "http").inc(len(read.letters))
         for post, receipt in zip(posts, read.receipts, strict=True):
             post.receipt.set_result(receipt)
+        return None
+
+    def _store_apart(self, board: str, config: BoardConfig, posts: list[_Post]) -> None:
+        """So that no post fails, or loses a tag, for what another holds."""
+        self._store_in(board, config, posts[: len(posts) // 2])
+        self._store_in(board, config, posts[len(posts) // 2 :])
+
+    def _read(self, board: str, config: BoardConfig, bodies: list[Body]) -> tuple[Read, Commit]:
+        now, booth, recent = time.time(), None, RecentVotes({})
+        if any(body.votes_only for body in bodies):
+            roster, recent = self._roster(board), RecentVotes(self._store.positions(board))
+            roster.update(config)
+            booth = Booth(config, roster, recent, now)
+        read = read_bodies(bodies, config.settings, now, booth)
+        # The delta holds only what this board keeps, so another of its name must not get it.
+        return read, Commit(random_id(), read.delta, recent.moves(), read.letters, config.id)
 
     def _commit(self, board: str, commit: Commit) -> None:
         """Repeats one commit, which is safe, where a client's second post might count twice."""
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 return self._store.commit(board, commit)
-            except Fenced as error:
-                raise Unavailable(f"{error} during this post; send it again") from None
-            except Unavailable as error:
-                if isinstance(error, Backlog) and attempt == 1:
+            except (Fenced, Unavailable) as error:
+                if isinstance(error, Fenced | Backlog) and attempt == 1:
                     raise
-                if attempt == ATTEMPTS:
+                if isinstance(error, Fenced) or attempt == ATTEMPTS:
                     raise Unavailable(
                         f"{error}. The events may have been stored; give each an event_id so "
                         "that sending them again is safe"
                     ) from None
                 time.sleep(0.1 * attempt)
         return None
+
+
+def _names_in(body: bytes) -> list[str]:
+    """The names in an array, which may be an object's `items`. None is built before it is due."""
+    try:
+        if body.lstrip().startswith(b"{"):
+            body = bytes(msgspec.json.decode(body, type=_Items).items)
+        lines.check_size(body, lines.LINES)
+        items = msgspec.json.decode(body, type=list[msgspec.Raw])
+        if not items or max(map(len, items)) > limits.EVENT_BYTES:
+            raise InputError(f"give names of items, each of up to {limits.NAME_LENGTH} characters")
+        return [parse_name(msgspec.json.decode(item), "item") for item in items]
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"cannot use this body: {error}") from None
+    except RecursionError:
+        raise InputError("cannot use this body: it is nested too deeply") from None

@@ -13,6 +13,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from duelrank_service.api.errors import Forbidden, Unauthorized, error_response
 from duelrank_service.settings import ApiSettings
 
+VOTERS_READ = {"get_pairs"}  # the routes of a private server that voting needs
+
 
 class Caller(Enum):
     ANYONE = auto()
@@ -61,7 +63,7 @@ def is_operator(request: Request) -> bool:
 
 async def may_read(request: Request) -> None:
     if request.scope.get("private"):  # A role without an API has no gate.
-        await may_manage(request)
+        await (may_vote if request.scope["route"].name in VOTERS_READ else may_manage)(request)
 
 
 async def may_vote(request: Request) -> None:
@@ -72,7 +74,7 @@ async def may_vote(request: Request) -> None:
 async def may_manage(request: Request) -> None:
     await may_vote(request)
     if not is_operator(request):
-        raise Forbidden("the vote token can only post events; this needs the main token")
+        raise Forbidden("the vote token can only vote; this needs the main token")
 
 
 def _digest(token: str) -> bytes:

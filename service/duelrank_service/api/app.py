@@ -18,7 +18,11 @@ from duelrank_service.api.openapi import add_components
 from duelrank_service.api.probes import add_probes
 from duelrank_service.api.static import add_page
 from duelrank_service.api.stream import Hub
+from duelrank_service.api.uploads import Budget
+from duelrank_service.connections import capacity
 from duelrank_service.settings import ApiSettings
+
+SPARE_CONNECTIONS = 64  # that streams never take, even where the process may open few files
 
 
 def create_app(store: Store, settings: ApiSettings, stop: Event) -> FastAPI:
@@ -38,8 +42,10 @@ def create_app(store: Store, settings: ApiSettings, stop: Event) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
     )
-    app.state.intake, app.state.hub = Intake(store), Hub(store, settings.max_streams, stop)
+    streams = min(settings.max_streams, capacity(settings.max_streams) - SPARE_CONNECTIONS)
+    app.state.intake, app.state.hub = Intake(store), Hub(store, streams, stop)
     app.state.searches = SearchCache()
+    app.add_middleware(Budget)
     app.add_middleware(Gate, settings=settings)
     for routes in (events, rankings, boards):
         app.include_router(routes.router)

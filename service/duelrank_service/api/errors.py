@@ -23,12 +23,22 @@ class Forbidden(Error):
     """The request may not be made from where, or by whom, it was."""
 
 
+class TooSlow(Error):
+    """The request's body did not arrive in time."""
+
+
+class UnknownEncoding(Error):
+    """The request's body is compressed in a way that the server does not read."""
+
+
 _ANSWERS: dict[type[Exception], tuple[int, str]] = {  # The first that matches applies.
     Unauthorized: (401, "unauthorized"),
     Forbidden: (403, "forbidden"),
     NotFound: (404, "not_found"),
+    TooSlow: (408, "too_slow"),
     FitError: (409, "fit_failed"),
     TooLarge: (413, "too_large"),
+    UnknownEncoding: (415, "unknown_encoding"),
     InputError: (422, "invalid"),
     OptionError: (422, "invalid"),
     Backlog: (503, "backlog"),
@@ -38,6 +48,8 @@ _ANSWERS: dict[type[Exception], tuple[int, str]] = {  # The first that matches a
 }
 _HEADERS = {
     "unauthorized": {"WWW-Authenticate": "Bearer"},
+    "too_slow": {"Connection": "close"},
+    "unknown_encoding": {"Accept-Encoding": "gzip"},
     "backlog": {"Retry-After": "5"},
     "unavailable": {"Retry-After": "1"},
 }

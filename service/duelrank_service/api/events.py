@@ -1,22 +1,20 @@
 """Routes that feed a board, and list what it turned down."""
 
 import asyncio
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+import msgspec
+from fastapi import APIRouter, Header, Request, Response
 from msgspec import Meta
 from starlette.concurrency import run_in_threadpool
 
-from duelrank.errors import InputError
-from duelrank_consumers.http import LINES
 from duelrank_service.api import shapes
 from duelrank_service.api.access import is_operator, may_manage, may_vote
 from duelrank_service.api.errors import json_response, problem
 from duelrank_service.api.messages import (
     EVENTS_BYTES,
-    ROWS,
     board_of,
-    decode,
     intake_of,
     read_body,
     store_of,
@@ -26,19 +24,23 @@ from duelrank_service.api.openapi import route
 
 router = APIRouter(prefix="/v1/boards/{board}", tags=["events"])
 
+QUICK_BYTES = 1 << 20  # A smaller body is measured on the event loop.
+
+AsVotes = Annotated[bool, Header(description="Treat the events as votes, as the vote token's are.")]
 _ONE = Annotated[shapes.Event, Meta(examples=[{"a": "oak", "b": "elm", "winner": "a"}])]
 _EVENTS = _ONE, list[shapes.Event]
 
 
 @router.post("/events", **route(may_vote, shapes.Answer, _EVENTS, refusal=shapes.Refusal))
-async def post_events(request: Request, board: str) -> Response:
+async def post_events(request: Request, board: str, duelrank_vote: AsVotes = False) -> Response:
     """Store one JSON event, an array, or NDJSON. Creates the board, and answers once durable."""
     board, body = board_of(board), await read_body(request, EVENTS_BYTES)
-    posted = intake_of(request).submit(board, body, votes_only=not is_operator(request))
+    operator = is_operator(request)
+    votes = duelrank_vote or not operator
+    submit = partial(intake_of(request).submit, board, body, votes_only=votes, sees_hidden=operator)
+    posted = submit() if len(body) < QUICK_BYTES else await run_in_threadpool(submit)
     receipt = await asyncio.wrap_future(posted)
-    answer: dict[str, Any] = {"accepted": receipt.accepted, "rejected": receipt.rejected[:ROWS]}
-    if len(receipt.rejected) > ROWS:
-        answer["more_rejected"] = len(receipt.rejected) - ROWS
+    answer = msgspec.to_builtins(receipt)
     if receipt.accepted:
         return json_response(answer)
     cause = receipt.rejected[0].reason if receipt.rejected else "the body holds none"
@@ -49,15 +51,8 @@ async def post_events(request: Request, board: str) -> Response:
 async def add_items(request: Request, board: str) -> Response:
     """Name items that have no events yet, so that pairs include them. Creates the board."""
     board, body = board_of(board), await read_body(request, EVENTS_BYTES)
-
-    def add() -> Response:
-        given = decode(body, shapes.Items | list[Any])
-        items = given if isinstance(given, list) else given.items
-        if not 1 <= len(items) <= LINES:
-            raise InputError(f"give from 1 to {LINES:,} items")
-        return json_response({"accepted": intake_of(request).add_items(board, items)})
-
-    return await run_in_threadpool(add)
+    accepted = await run_in_threadpool(intake_of(request).add_items, board, body)
+    return json_response({"accepted": accepted})
 
 
 @router.get("/dead-letters", **route(may_manage, shapes.DeadLetters))

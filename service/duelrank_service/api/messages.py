@@ -10,8 +10,9 @@ from duelrank.errors import InputError
 from duelrank.publishing import Reader
 from duelrank.storage.base import Store
 from duelrank.storage.catalogue import check_name
-from duelrank_consumers.http import Intake, TooLarge
+from duelrank_consumers.http import Intake
 from duelrank_service.api.access import is_operator
+from duelrank_service.api.uploads import Upload
 
 EVENTS_BYTES = 16 << 20  # in a body of events or items
 OPTIONS_BYTES = 1 << 20  # in a body of options or settings
@@ -43,15 +44,8 @@ def reader_of(request: Request, board: str, view: str) -> Reader:
 
 
 async def read_body(request: Request, most: int) -> bytes:
-    refusal = f"this body may be at most {most >> 20} MiB; nothing was stored"
-    if int(request.headers.get("content-length", 0)) > most:
-        raise TooLarge(refusal)
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        if (size := size + len(chunk)) > most:
-            raise TooLarge(refusal)
-        chunks.append(chunk)
-    return b"".join(chunks)
+    upload: Upload = request.scope["upload"]
+    return await upload.read(request, most)
 
 
 def decode(body: bytes, kind: Any) -> Any:

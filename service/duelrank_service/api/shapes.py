@@ -38,10 +38,11 @@ class Problem(Struct):
     error: Cause
 
 
-class Answer(Struct):
+class Answer(Struct, omit_defaults=True):
     accepted: int
     rejected: list[Rejection]
     more_rejected: Annotated[int, Meta(description="Rejections beyond those listed.")] = 0
+    unmatched: Annotated[int, Meta(description="Accepted undos that found no vote.")] = 0
 
 
 class Refusal(Answer, kw_only=True):

@@ -1,5 +1,6 @@
 // Requests to the service, with the token if it wants one.
 
+import { here } from "./address.js";
 import { askForToken, token } from "./parts/token.js";
 
 /** `status` is 0 when no answer came. */
@@ -24,10 +25,11 @@ export function route(parts, query = {}) {
   return ["/v1/boards", ...parts.map(segment)].join("/") + (search.size ? `?${search}` : "");
 }
 
-export async function request(path, { method = "GET", body, signal } = {}) {
+export async function request(path, { method = "GET", body, signal, headers: more } = {}) {
   for (;;) {
     const sent = token();
     const headers = {
+      ...more,
       ...(sent && { Authorization: `Bearer ${sent}` }),
       ...(body && { "Content-Type": "application/json" }),
     };
@@ -41,6 +43,8 @@ export async function request(path, { method = "GET", body, signal } = {}) {
     const message = rejected?.[0]?.reason ?? error?.message ?? `The server answered ${status}.`;
     if (status !== 401 && !(status === 403 && sent)) throw new ApiError(status, message);
     if (token() !== sent) continue; // Another request has asked meanwhile.
+    // A voter on a private server votes without the ranking, and is not asked for more.
+    if (status === 403 && here().screen === "vote") throw new ApiError(status, message);
     const refusal =
       status === 403
         ? "This needs the main token, not the one for voting."

@@ -15,10 +15,15 @@ export function ballot({ a, b }, outcome) {
     a,
     b,
     winner: LABELS[outcome].find((label) => label !== a && label !== b),
-    time: new Date().toISOString(),
     // randomUUID is missing on plain HTTP.
     event_id: crypto.getRandomValues(new Uint32Array(4)).join("-"),
   };
+}
+
+// Votes go out in order, so an undo that finds none came too late.
+async function confirm(response) {
+  const { unmatched } = await response.json().catch(() => ({}));
+  if (unmatched) throw new Error("too many votes have come since.");
 }
 
 let queue = Promise.resolve();
@@ -29,7 +34,8 @@ export function send(board, event, delayed) {
   async function deliver() {
     for (let failures = 0; ; failures++) {
       try {
-        return await request(route([board, "events"]), { method: "POST", body: event });
+        const options = { method: "POST", body: event, headers: { "Duelrank-Vote": "true" } };
+        return await request(route([board, "events"]), options);
       } catch (error) {
         if (!error.passing) throw error;
         delayed(unsent);
@@ -38,7 +44,10 @@ export function send(board, event, delayed) {
     }
   }
   unsent++;
-  const delivery = queue.then(deliver).finally(() => unsent--);
+  const delivery = queue
+    .then(deliver)
+    .then(confirm)
+    .finally(() => unsent--);
   queue = delivery.catch(() => {});
   return delivery;
 }

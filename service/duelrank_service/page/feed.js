@@ -29,7 +29,7 @@ async function* serverEvents(response) {
 export class Feed extends EventTarget {
   ranking = null;
   problem = null; // why there is no current ranking, in the server's words
-  state = "connecting"; // or live, stale, lost or paused
+  state = "connecting"; // or live, stale, lost, private or paused
   #running = null;
   #closing = new AbortController();
   #announce = throttle(() => this.dispatchEvent(new Event("change")), PAINT);
@@ -81,7 +81,8 @@ export class Feed extends EventTarget {
     for (let failures = 0; !signal.aborted; failures++) {
       const error = await this.#listen(signal, () => (failures = 0)).catch((error) => error);
       if (signal.aborted) return;
-      this.#set({ state: "lost", problem: error?.status ? error.message : null });
+      if (error?.status === 403) this.#set({ state: "private", ranking: null, problem: null });
+      else this.#set({ state: "lost", problem: error?.status ? error.message : null });
       await sleep(backoff(failures), signal);
     }
   }

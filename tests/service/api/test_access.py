@@ -33,11 +33,13 @@ def test_each_token_allows_only_what_it_should(serve):
     assert api.post("/v1/boards/new/events", json=WIN, headers=VOTER).status_code == 404
 
 
-def test_a_private_server_needs_the_main_token_for_all_but_probes(serve):
+def test_a_private_server_needs_the_main_token_for_all_but_probes_and_voting(serve):
     api = serve(token="main", vote_token="vote", private=True)
     api.feed([WIN])
     for path in [*READS, f"{B}/stream"]:
-        assert [api.get(path, headers=h).status_code for h in (NOBODY, VOTER)] == [401, 403]
+        expected = [401, 200 if "/pairs" in path else 403]
+        assert [api.get(path, headers=h).status_code for h in (NOBODY, VOTER)] == expected
+    assert api.post(f"{B}/events", json=WIN, headers=VOTER).json()["accepted"] == 1
     assert {api.get(path).status_code for path in READS} == {200}
     assert {api.get(path, headers=NOBODY).status_code for path in ("/healthz", "/readyz")} == {200}
 
@@ -77,6 +79,7 @@ def test_what_one_view_hides_no_view_shows_without_the_token(serve, store, leagu
         for view in ("default", "default:clay", "public", "strict"):
             for path in [*READS, f"{B}/ranking?search=l"]:
                 address = f"{path}{'&' if '?' in path else '?'}view={view}"
+                address = address if path.startswith(B) else path
                 assert not any(
                     secret in api.get(address, headers=headers).text for secret in ("elm", "voter-")
                 )

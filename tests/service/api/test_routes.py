@@ -1,7 +1,10 @@
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from urllib.parse import quote
 
+import httpx
 import msgspec
 import pytest
 
@@ -9,6 +12,8 @@ import duelrank
 from duelrank import limits
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.storage import open_store
+from duelrank.storage.replica import read_ledger
+from duelrank_consumers.http import Intake
 from duelrank_service.api import messages, shapes
 from tests.servers.support import wait_until
 
@@ -151,6 +156,44 @@ def test_every_mistake_gets_the_one_error_shape(serve, monkeypatch):
         answer = api.request(method, path, content=body)
         assert answer.status_code == status, path
         assert word in msgspec.json.decode(answer.content, type=shapes.Problem).error.message
+
+
+def test_every_route_refuses_an_unknown_query_parameter(serve):
+    api = serve(schedule=False)
+    api.put(B, json={})
+    for path, methods in api.get("/openapi.json").json()["paths"].items():
+        for method in methods:
+            answer = api.request(method, re.sub(r"{\w+}", "b", path) + "?colour=red", json={})
+            assert answer.status_code == 422, (method, path)
+            assert "'colour' is not a query parameter" in answer.json()["error"]["message"]
+    assert "the nearest is 'limit'" in api.get(f"{B}/ranking?limt=3").json()["error"]["message"]
+    for address in (B, "/?board=b&utm_source=mail", "/?embed=1&board=b", "/docs?a=1"):
+        assert api.get(address).status_code == 200
+
+
+@pytest.mark.parametrize("tags", [1, 16])
+def test_posts_with_ever_new_tag_names_cost_another_post_nothing(serve, monkeypatch, tags):
+    api, arrived, submit = serve(schedule=False), [], Intake.submit
+    api.post(f"{B}/events", json={**WIN, "tags": {"soil": "clay"}})
+
+    def noting(*arguments, **options):
+        arrived.append(receipt := submit(*arguments, **options))
+        return receipt
+
+    monkeypatch.setattr(Intake, "submit", noting)
+    monkeypatch.setattr(api.store, "check_durable", lambda: wait_until(lambda: arrived[258:]))
+    flood = [{**WIN, "tags": {f"{n} {k}": "x" for k in range(tags)}} for n in range(258)]
+    ordinary = {**WIN, "event_id": "v1", "voter": "ana", "tags": {"soil": "sand"}}
+    client = httpx.Client(limits=httpx.Limits(), timeout=60, trust_env=False)
+    with client, ThreadPoolExecutor(len(flood)) as pool:
+        post = partial(client.post, api.base_url.join(f"{B}/events"))
+        answers = [pool.submit(post, json=event) for event in flood]
+        wait_until(lambda: arrived[257:])
+        assert post(json=ordinary).json() == {"accepted": 1, "rejected": []}
+        assert {answer.result().status_code for answer in answers} == {200}
+    rows = read_ledger(api.store, "b").tallies().rows
+    assert rows["weight"].sum() == 260
+    assert rows.filter(voter="ana")["tag:soil"].to_list() == ["sand"]
 
 
 def test_a_full_log_asks_the_client_to_come_back(serve, store):

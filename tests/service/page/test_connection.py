@@ -19,7 +19,7 @@ def give_token(page, token):
     page.keyboard.press("Enter")
 
 
-def test_the_vote_token_is_asked_for_and_cannot_undo(guarded, visit):
+def test_the_vote_token_is_asked_for_and_can_undo(guarded, visit):
     guarded.http.post("/v1/boards/fish/items", json=["cod", "eel"]).raise_for_status()
     page = visit(f"{guarded.url}/?board=fish&screen=vote", failed_requests=True)
     page.get_by_role("button", name="cod").click()
@@ -28,8 +28,22 @@ def test_the_vote_token_is_asked_for_and_cannot_undo(guarded, visit):
     give_token(page, "vote-secret")
     expect(page.locator(".row .name")).to_have_text(["cod", "eel"])
     page.keyboard.press("u")
-    expect(page.get_by_text("Your vote still stands: the vote token")).to_be_visible()
-    assert guarded.ranking("fish")["events"] == 1
+    guarded.ranking("fish", 0)
+    expect(page.get_by_text("0 votes from you")).to_be_visible()
+
+
+def test_the_vote_token_votes_on_a_private_server_and_sees_no_ranking(visit):
+    with Service("--private", env=TOKENS) as service:
+        service.http.post("/v1/boards/fish/items", json=["cod", "eel"]).raise_for_status()
+        page = visit(f"{service.url}/?board=fish&screen=vote", failed_requests=True)
+        give_token(page, "vote-secret")
+        expect(page.get_by_role("status")).to_have_text("Private")
+        page.get_by_role("button", name="cod").click()
+        assert service.ranking("fish", 1)["items"][0]["item"] == "cod"
+        for absent in ("dialog", ".banner", ".progress"):
+            expect(page.locator(absent)).to_be_hidden()
+        page.get_by_role("link", name="Leaderboard").click()
+        expect(page.get_by_role("dialog")).to_contain_text("needs the main token")
 
 
 def test_a_private_board_without_a_scheduler_needs_the_token_and_is_stale(visit):

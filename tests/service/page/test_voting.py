@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from playwright.sync_api import expect
 
@@ -81,6 +83,34 @@ def test_a_vote_whose_answer_is_lost_counts_once(server, visit):
         expect(page.get_by_text("1 vote waiting")).to_be_visible()
     server.post("retry", [{"winner": "oak", "loser": "elm"}])
     assert records(server, "retry", 2) == {"oak": (1, 0, 1), "elm": (0, 1, 1)}
+
+
+def test_a_clock_that_is_two_days_fast_still_votes(server, visit):
+    page = visit(add_items(server, "fast", ["oak", "elm"]))
+    page.clock.set_system_time(time.time() + 2 * 86_400)
+    page.get_by_role("button", name="elm").click()
+    assert records(server, "fast", 1)["elm"] == (1, 0, 0)
+
+
+def test_a_vote_in_an_open_tab_does_not_bring_a_deleted_board_back(server, visit):
+    page = visit(add_items(server, "gone", ["oak", "elm"]), failed_requests=True)
+    pair(page)
+    server.http.delete("/v1/boards/gone").raise_for_status()
+    with page.expect_response("**/events") as answer:
+        page.keyboard.press("ArrowLeft")
+    assert (answer.value.status, server.http.get("/v1/boards/gone").status_code) == (404, 404)
+
+
+def test_an_undo_that_comes_too_late_says_so(server, visit):
+    page = visit(add_items(server, "late", ["oak", "elm"]))
+    page.get_by_role("button", name="elm").click()
+    server.ranking("late", 1)
+    for start in (0, 10_000):
+        votes = [{"winner": "oak", "loser": "elm", "event_id": start + n} for n in range(10_000)]
+        server.http.post("/v1/boards/late/events", json=votes, headers={"Duelrank-Vote": "true"})
+    page.keyboard.press("u")
+    expect(page.get_by_text("Your vote still stands: too many votes")).to_be_visible()
+    assert records(server, "late", 20_001)["elm"] == (1, 20_000, 0)
 
 
 def test_setup_keeps_other_options_and_a_new_board_replaces_none(server, visit):

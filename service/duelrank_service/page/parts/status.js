@@ -8,6 +8,7 @@ const LABELS = {
   live: "Live",
   stale: "Stale",
   lost: "Reconnecting",
+  private: "Private",
   paused: "Paused",
 };
 

@@ -1,0 +1,76 @@
+"""The names that a board has, which are all that a vote may use.
+
+They come from the board's own log, so they are there as soon as they are stored, with or without
+a scheduler. Only the deltas since the last vote are read, until a compaction replaces them.
+"""
+
+from collections.abc import Iterator
+
+from duelrank import limits
+from duelrank.events.tallies import TAG, Tallies, dimension_of
+from duelrank.storage.base import BoardConfig
+from duelrank.storage.contents import unpack_delta, unpack_snapshot
+from duelrank.storage.log import Log, Manifest, Status
+from duelrank.storage.replica import TRIES, Diverged
+
+PAGE_DELTAS = 64
+
+
+class Roster:
+    """Belongs to whoever commits on the board."""
+
+    def __init__(self, store: Log, board: str) -> None:
+        self._store, self._board = store, board
+        self._basis: tuple[BoardConfig, Manifest] | None = None  # None until it is read whole
+        self.items: set[str] = set()
+        self.columns: set[str] = set()  # of tags and features
+        self.parts: dict[str, set[str]] = {}  # the values in each column that a view splits by
+
+    def update(self, config: BoardConfig) -> None:
+        for _ in range(TRIES):
+            status, before, self._basis = self._store.status(self._board), self._basis, None
+            try:
+                if before != (config, status.manifest):
+                    self._load(config, status.manifest)
+                for delta in self._deltas(status):
+                    self._add(unpack_delta(delta, sided_voters=False))
+            except Diverged:
+                continue
+            self._basis = config, status.manifest
+            return
+        raise Diverged(self._board)
+
+    def _load(self, config: BoardConfig, manifest: Manifest) -> None:
+        self.items, self.columns, self._mark = set(), set(), manifest.mark
+        self.parts = {TAG + view.split: set() for view in config.views.values() if view.split}
+        if snapshot := b"".join(self._chunks(manifest)):
+            self._add(unpack_snapshot(snapshot).tallies)
+
+    def _chunks(self, manifest: Manifest) -> Iterator[bytes]:
+        for index in range(manifest.chunks):
+            if (chunk := self._store.chunk(self._board, manifest.generation, index)) is None:
+                raise Diverged(self._board)
+            yield chunk
+
+    def _deltas(self, status: Status) -> Iterator[bytes]:
+        last = status.last
+        for first in range(self._mark.number + 1, last.number + 1, PAGE_DELTAS):
+            end = min(first + PAGE_DELTAS - 1, last.number)
+            for delta in self._store.deltas(self._board, first, end):
+                if delta.previous != self._mark.id:
+                    raise Diverged(self._board)
+                self._mark = delta.mark
+                yield delta.data
+        if self._mark != last:
+            raise Diverged(self._board)
+
+    def _add(self, tallies: Tallies) -> None:
+        self.items.update(tallies.items.to_list())
+        for column in tallies.rows:
+            kind = dimension_of(column.name)
+            if kind not in ("tags", "features") or not column.count():
+                continue
+            if sum(dimension_of(name) == kind for name in self.columns) < limits.BOARD_DIMENSIONS:
+                self.columns.add(column.name)
+            if column.name in self.parts:
+                self.parts[column.name].update(column.drop_nulls().unique().to_list())
