@@ -7,9 +7,9 @@ a scheduler. Only the deltas since the last vote are read, until a compaction re
 from collections.abc import Iterator
 
 from duelrank import limits
-from duelrank.events.tallies import TAG, Tallies, dimension_of
+from duelrank.events.tallies import TAG, dimension_of
 from duelrank.storage.base import BoardConfig
-from duelrank.storage.contents import unpack_delta, unpack_snapshot
+from duelrank.storage.format import unpack_tallies
 from duelrank.storage.log import Log, Manifest, Status
 from duelrank.storage.replica import TRIES, Diverged
 
@@ -33,7 +33,7 @@ class Roster:
                 if before != (config, status.manifest):
                     self._load(config, status.manifest)
                 for delta in self._deltas(status):
-                    self._add(unpack_delta(delta, sided_voters=False))
+                    self._add(delta)
             except Diverged:
                 continue
             self._basis = config, status.manifest
@@ -44,7 +44,7 @@ class Roster:
         self.items, self.columns, self._mark = set(), set(), manifest.mark
         self.parts = {TAG + view.split: set() for view in config.views.values() if view.split}
         if snapshot := b"".join(self._chunks(manifest)):
-            self._add(unpack_snapshot(snapshot).tallies)
+            self._add(snapshot)
 
     def _chunks(self, manifest: Manifest) -> Iterator[bytes]:
         for index in range(manifest.chunks):
@@ -64,7 +64,8 @@ class Roster:
         if self._mark != last:
             raise Diverged(self._board)
 
-    def _add(self, tallies: Tallies) -> None:
+    def _add(self, data: bytes) -> None:
+        tallies, _ = unpack_tallies(data)
         self.items.update(tallies.items.to_list())
         for column in tallies.rows:
             kind = dimension_of(column.name)
