@@ -35,14 +35,14 @@ def capacity(streams: int) -> int:
 
 
 class Connection(HttpToolsProtocol):
-    """`awaited` has the server's connections whose client is due to send, longest silent first."""
+    """`awaited` has the server's connections that wait for their client, the longest first."""
 
     def __init__(self, *, most: int, awaited: dict["Connection", None], **uvicorn: Any) -> None:
         super().__init__(**uvicorn)
         self._most, self._awaited = most, awaited
         self._timer: asyncio.TimerHandle | None = None
         self._head_bytes = 0  # received since the parser last gave out a request or some body
-        self._unread = 0
+        self._unread, self._refused = 0, False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -88,7 +88,7 @@ class Connection(HttpToolsProtocol):
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        if not self.cycle.response_complete:
+        if not (self.cycle.response_complete or self.flow.write_paused):
             self._awaited.pop(self, None)
         super().on_message_complete()
 
@@ -100,7 +100,13 @@ class Connection(HttpToolsProtocol):
 
     def pause_writing(self) -> None:
         super().pause_writing()
+        self._await_client()
         self._set_timer(UNREAD_SECONDS)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        if not self.cycle.response_complete:
+            self._awaited.pop(self, None)
 
     def _await_client(self) -> None:
         self._awaited.pop(self, None)
@@ -130,13 +136,16 @@ class Connection(HttpToolsProtocol):
     def _refuse(self, status: int, code: str, message: str) -> None:
         """Close at once, with the reason unless a client could take it for another answer."""
         self._awaited.pop(self, None)
-        unanswered = self.cycle is None or not (self.cycle.response_started or self.pipeline)
-        begun = self._head_bytes and (self.cycle is None or self.cycle.response_complete)
-        if (unanswered or begun) and not self.transport.is_closing():
-            body = msgspec.json.encode({"error": {"code": code, "message": message}})
-            head = b"content-type: application/json\r\ncontent-length: %d\r\nconnection: close"
-            self.transport.write(b"%b%b\r\n\r\n%b" % (STATUS_LINE[status], head % len(body), body))
-            self.transport.close()
-            self._set_timer(HEAD_SECONDS)
-        elif not self.transport.is_closing():
+        if self._refused:
+            return
+        self._refused, cycle = True, self.cycle
+        unanswered = cycle is None or not (cycle.response_started or self.pipeline)
+        due = unanswered or (cycle.response_complete and self._head_bytes)
+        if not due or self.transport.is_closing() or self.transport.get_write_buffer_size():
             self.transport.abort()
+            return
+        body = msgspec.json.encode({"error": {"code": code, "message": message}})
+        head = b"content-type: application/json\r\ncontent-length: %d\r\nconnection: close"
+        self.transport.write(b"%b%b\r\n\r\n%b" % (STATUS_LINE[status], head % len(body), body))
+        self.transport.close()
+        self._set_timer(HEAD_SECONDS)

@@ -14,6 +14,7 @@ from duelrank_service.api.access import is_operator, may_manage, may_vote
 from duelrank_service.api.errors import json_response, problem
 from duelrank_service.api.messages import (
     EVENTS_BYTES,
+    VOTES_BYTES,
     board_of,
     intake_of,
     read_body,
@@ -34,9 +35,9 @@ _EVENTS = _ONE, list[shapes.Event]
 @router.post("/events", **route(may_vote, shapes.Answer, _EVENTS, refusal=shapes.Refusal))
 async def post_events(request: Request, board: str, duelrank_vote: AsVotes = False) -> Response:
     """Store one JSON event, an array, or NDJSON. Creates the board, and answers once durable."""
-    board, body = board_of(board), await read_body(request, EVENTS_BYTES)
     operator = is_operator(request)
     votes = duelrank_vote or not operator
+    board, body = board_of(board), await read_body(request, VOTES_BYTES if votes else EVENTS_BYTES)
     submit = partial(intake_of(request).submit, board, body, votes_only=votes, sees_hidden=operator)
     posted = submit() if len(body) < QUICK_BYTES else await run_in_threadpool(submit)
     receipt = await asyncio.wrap_future(posted)

@@ -15,6 +15,7 @@ from duelrank_service.api.access import is_operator
 from duelrank_service.api.uploads import Upload
 
 EVENTS_BYTES = 16 << 20  # in a body of events or items
+VOTES_BYTES = 4 << 20  # in a body of votes, which are decoded all at once
 OPTIONS_BYTES = 1 << 20  # in a body of options or settings
 ROWS = 1_000  # in one answer
 

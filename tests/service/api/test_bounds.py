@@ -21,6 +21,7 @@ EVENTS = "/v1/boards/b/events"
 LINE = b'{"winner": "oak", "loser": "elm"}\n'
 GZIP = {"Content-Encoding": "gzip"}
 PROBE = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
+SCRIPT = b"GET /static-offline-docs/swagger-ui-bundle.js HTTP/1.1\r\n\r\n"  # over a megabyte
 MIB = 1 << 20
 
 
@@ -100,10 +101,21 @@ def test_a_client_that_reads_nothing_is_dropped(serve, send, monkeypatch):
     monkeypatch.setattr(
         connections.Connection, "connection_lost", lambda *given: (original(*given), lost.set())
     )
-    script = b"GET /static-offline-docs/swagger-ui-bundle.js HTTP/1.1\r\n\r\n"
-    connection = send(serve(schedule=False), script * 20)
+    connection = send(serve(schedule=False), SCRIPT * 20)
     assert lost.wait(60)
     assert drained(connection).count(b"HTTP/1.1 200") < 20
+
+
+def test_clients_that_read_nothing_give_way_on_a_full_server(serve, send, monkeypatch):
+    monkeypatch.setattr(connections, "CONNECTIONS", 1)
+    paused, original = Event(), connections.Connection.pause_writing
+    monkeypatch.setattr(
+        connections.Connection, "pause_writing", lambda self: (original(self), paused.set())
+    )
+    api = serve(schedule=False)
+    send(api, SCRIPT * 20)
+    assert paused.wait(60)
+    assert answer_on(send(api, PROBE + b"\r\n")) == (200, None)
 
 
 def test_a_request_has_a_bounded_head(serve, send):

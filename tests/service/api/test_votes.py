@@ -205,3 +205,4 @@ def test_servers_that_race_lose_no_vote_and_no_undo(api, replica, monkeypatch):
 
 def test_a_post_holds_a_bounded_number_of_votes(api):
     assert vote(api, [WIN] * 10_001).status_code == 413
+    assert vote(api, [{**WIN, "context": "x" * 1_000_000}] * 5).status_code == 413
