@@ -13,6 +13,7 @@ from duelrank.certainty import pairs
 from duelrank.errors import FitError
 from duelrank.events.tallies import Tallies
 from duelrank.events.values import parse_name
+from duelrank.ledger.erasure import Erasure, Kind, with_tokens_of
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import DAY, BoardSettings, Dimension, ViewOptions, seconds
 from duelrank.readers.options import ReadOptions
@@ -49,16 +50,29 @@ class Board:
         self._ledger.add(Tallies.of_items([parse_name(name, "item") for name in names]))
 
     def configure(self, **options: Any) -> None:
-        """Change view options and keep the rest. Nothing needs to be added again."""
-        merged = {**msgspec.structs.asdict(self._view.options), **_plain(options)}
-        self._view, self._ranking = View(self._ledger, ViewOptions.parse(merged)), None
+        """Change view options or `banned_voters`, and keep the rest. Nothing is added again."""
+        options, settings, held = _plain(options), self._ledger.settings, self._view.options
+        if "banned_voters" in options:
+            banned = {"banned_voters": options.pop("banned_voters")}
+            settings = with_tokens_of(settings, settings.patched(banned))
+        self._renew(settings, with_tokens_of(held, held.patched(options)))
+
+    def erase_item(self, item: str | int) -> None:
+        """Forget an item's name for good. Its results stay, so no other rating moves."""
+        self._erase("item", item)
+
+    def erase_voter(self, voter: str | int) -> None:
+        """Forget a voter's name for good. Their votes count as before, or stay banned."""
+        self._erase("voter", voter)
 
     def refit(self) -> Ranking:
         """Rank what has been added. With nothing new, finish converging."""
+        self._ledger.tick()
         view = self._view
         parts = view.parts()
         exact = all(each.exact for each in (view, *parts.values()))
-        if self._ranking is None or view.changed or not exact:
+        changed = any(each.changed for each in (view, *parts.values()))
+        if self._ranking is None or changed or not exact:
             self._ranking = None
             ranking = view.refit()
             for value, part in sorted(parts.items()):
@@ -98,7 +112,19 @@ class Board:
         for tallies in batches:
             self._ledger.add(tallies.stamped(int(time.time())) if stamp else tallies)
 
+    def _erase(self, kind: Kind, name: str | int) -> None:
+        erasure = Erasure(kind, parse_name(name, kind))
+        self._ledger.erase(erasure)
+        settings, options = self._ledger.settings, self._view.options
+        self._renew(erasure.applied_to(settings), erasure.applied_to(options))
+
+    def _renew(self, settings: BoardSettings, options: ViewOptions) -> None:
+        settings.admit(options)
+        self._ledger.settings = settings
+        self._view, self._ranking = View(self._ledger, options), None
+
     def _current(self) -> Ranking:
+        self._ledger.tick()
         return self.refit() if self._ranking is None or self._view.changed else self._ranking
 
 
@@ -115,6 +141,8 @@ def batch(data: Any, options: dict[str, Any], also: Iterable[Dimension] = ()) ->
     options = _plain(options)
     reading = ReadOptions.parse(_take(options, ReadOptions))
     given, view = _take(options, BoardSettings), ViewOptions.parse(options)
+    if given.get("banned_voters"):
+        also = [*also, "voter", "time"]
     board = Board(**{"keep": [*_uses(view), *also], "time_grain": _grain(view), **given}, **options)
     kept, headings, times = board._ledger.settings, set[str](), list[int]()
     # Times are read even where tallies do not keep them apart, for the span that they cover.
@@ -150,7 +178,7 @@ def _grain(view: ViewOptions) -> str:
 
 def _plain(options: dict[str, Any]) -> dict[str, Any]:
     """Options as Python users write them, in the types that a settings file would give."""
-    lists = ("features", "exclude_voters", "hidden", "keep", "cluster")
+    lists = ("features", "exclude_voters", "banned_voters", "hidden", "keep", "cluster")
     return {
         name: [value] if name in lists and isinstance(value, str) else _builtin(value)
         for name, value in options.items()

@@ -35,6 +35,11 @@ def seconds(duration: str) -> int:
     return length
 
 
+def is_token(name: object) -> bool:
+    """Whether this stands for an erased name. Names are trimmed, so no event can have one."""
+    return isinstance(name, str) and re.fullmatch(r" [0-9a-f]{20}", name) is not None
+
+
 class Declared(
     msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
 ):
@@ -51,6 +56,12 @@ class Declared(
             return msgspec.convert(given, cls, strict=False)
         except (msgspec.ValidationError, InputError) as error:
             raise OptionError(f"bad option: {error}".replace("`$.", "`")) from None
+
+    def patched(self, given: Mapping[str, Any]) -> Self:
+        """With these options changed, where None is the default. Raises OptionError."""
+        defaults = msgspec.structs.asdict(type(self)())
+        changes = {name: defaults.get(name) if v is None else v for name, v in given.items()}
+        return self.parse(msgspec.structs.asdict(self) | changes)
 
     def _set(self, **values: object) -> None:
         for name, value in values.items():
@@ -133,10 +144,10 @@ class ViewOptions(Declared, frozen=True, kw_only=True):
             prior=_parse_prior(self.prior),
             cluster=_parse_cluster(self.cluster),
             as_of=self.as_of.isoformat() if isinstance(self.as_of, date) else self.as_of,
-            anchor={parse_name(item, "anchor"): rating for item, rating in self.anchor.items()},
+            anchor={_parse_name(item, "anchor"): rating for item, rating in self.anchor.items()},
             where={tag: _parse_values(value) for tag, value in self.where.items()},
-            exclude_voters=tuple(parse_name(voter, "voter") for voter in self.exclude_voters),
-            hidden=tuple(parse_name(item, "hidden item") for item in self.hidden),
+            exclude_voters=tuple(_parse_name(voter, "voter") for voter in self.exclude_voters),
+            hidden=tuple(_parse_name(item, "hidden item") for item in self.hidden),
             aliases=_follow_aliases(self.aliases),
         )
 
@@ -199,8 +210,14 @@ class BoardSettings(Declared, frozen=True, kw_only=True):
     dedupe_window: Annotated[
         int, Meta(ge=1, le=10**9, description="How many of the latest event ids are remembered.")
     ] = 10_000_000
+    banned_voters: Annotated[
+        tuple[Any, ...], Meta(description="Voters that every view leaves out.")
+    ] = ()
 
     def __post_init__(self) -> None:
+        self._set(banned_voters=tuple(_parse_name(each, "voter") for each in self.banned_voters))
+        if "voter" not in self.keep and not all(map(is_token, self.banned_voters)):
+            raise OptionError("banned_voters needs voter in keep")
         grain = seconds(self.time_grain)
         if self.detail_for is not None and (
             "time" not in self.keep or seconds(self.detail_for) < grain
@@ -227,6 +244,10 @@ class BoardSettings(Declared, frozen=True, kw_only=True):
                 f"as_of {options.as_of} falls inside one of the board's time grains of "
                 f"{self.time_grain}; choose the start or end of one, or lower time_grain"
             )
+
+
+def _parse_name(name: object, field: str) -> str:
+    return str(name) if is_token(name) else parse_name(name, field)
 
 
 def _parse_prior(prior: Any) -> str | float:
@@ -258,7 +279,7 @@ def _parse_values(value: object) -> str | list[str]:
 
 def _follow_aliases(given: Mapping[object, object]) -> dict[str, str]:
     """Point each old name at its final name, through any chain of renames."""
-    pairs = ((parse_name(old, "alias"), parse_name(new, "alias")) for old, new in given.items())
+    pairs = ((_parse_name(old, "alias"), _parse_name(new, "alias")) for old, new in given.items())
     aliases = {old: new for old, new in pairs if old != new}
     for old in aliases:
         chain = {old}

@@ -14,8 +14,10 @@ from msgspec import Meta
 from duelrank.errors import OptionError, quote
 from duelrank.options import BoardSettings, Declared, ViewOptions
 from duelrank.storage import open_store
-from duelrank.storage.base import Store
-from duelrank.storage.catalogue import Catalogue, check_name
+from duelrank.storage.applied import BoardEntries, entries_of
+from duelrank.storage.base import BoardConfig, Store
+from duelrank.storage.catalogue import check_name
+from duelrank.storage.discarding import refuse_loss
 from duelrank.storage.format import FormatError
 
 log = logging.getLogger(__name__)
@@ -89,7 +91,7 @@ class SettingsFile:
     store: str | None
     trust_redis: bool
     kafka: Mapping[str, Any]
-    boards: Mapping[str, tuple[BoardSettings, dict[str, ViewOptions]]]
+    boards: Mapping[str, BoardEntries]
 
     @classmethod
     def read(cls, path: Path | None) -> Self:
@@ -119,41 +121,46 @@ class SettingsFile:
             raise OptionError(f"there is no store at {quote(location)}; name one with --store")
         return open_store(location, trust_redis=trust_redis or self.trust_redis)
 
-    def supply(self, store: Catalogue) -> None:
-        """Create the boards and views that the store lacks, and log where it differs."""
-        for board, (settings, views) in self.boards.items():
+    def supply(self, store: Store) -> None:
+        """Create what the store lacks, and apply the entries that have changed since last time."""
+        for board, entries in self.boards.items():
             try:
-                stored = store.create(board, settings)
+                config = _apply(store, board, entries)
             except FormatError as error:
                 log.error("cannot use a board", extra={"board": board, "cause": str(error)})
                 continue
-            _log_difference(stored.settings, settings, board=board)
-            for view, options in views.items():
-                held = stored.views.get(view)
-                # A board is born with a blank default view, which must not undo a file's `hidden`.
-                if held is None or (view == "default" and held == ViewOptions()):
-                    store.put_view(board, view, options)
-                else:
-                    _log_difference(held, options, board=board, view=view)
+            except OptionError as error:
+                raise OptionError(f"the settings file's [boards.{board}]: {error}") from None
+            # Only the options' names are logged: their values may name voters and hidden items.
+            for view, names in entries.differences(config).items():
+                place = {"board": board, "view": view} if view else {"board": board}
+                message = "the store differs from the settings file, and is kept until that changes"
+                log.warning(message, extra={**place, "options": names})
 
 
-def _read_board(name: str, table: dict[str, Any]) -> tuple[BoardSettings, dict[str, ViewOptions]]:
+def _apply(store: Store, board: str, entries: BoardEntries) -> BoardConfig:
+    def change(old: BoardConfig) -> BoardConfig:
+        new = entries.applied_to(old)
+        if not entries.discard:
+            remedy = "To go ahead, put discard = true in that table for one start."
+            refuse_loss(store, board, old.settings, new.settings, remedy)
+        return new
+
+    store.create(board, BoardSettings.parse(entries.settings))
+    return store.edit(board, change)
+
+
+def _read_board(name: str, table: dict[str, Any]) -> BoardEntries:
     place, views = f"boards.{check_name(name, 'board')}", {}
     try:
         given = msgspec.convert(table.pop("views", {}), dict[str, dict[str, Any]])
+        if not isinstance(discard := table.pop("discard", False), bool):
+            raise OptionError("discard must be true or false")
         settings = BoardSettings.parse(table)
-        for view, options in given.items():
+        for view, entries in given.items():
             place = f"boards.{name}.views.{check_name(view, 'view')}"
-            views[view] = ViewOptions.parse(options)
-            settings.admit(views[view])
+            settings.admit(options := ViewOptions.parse(entries))
+            views[view] = entries_of(options, entries)
     except (msgspec.ValidationError, OptionError) as error:
         raise OptionError(f"[{place}]: {error}") from None
-    return settings, views
-
-
-def _log_difference(stored: Declared, wanted: Declared, **place: str) -> None:
-    # Only the options' names are logged: their values may name voters and hidden items.
-    names = [n for n in stored.__struct_fields__ if getattr(stored, n) != getattr(wanted, n)]
-    if names:
-        message = "the store differs from the settings file, and is kept; change it over HTTP"
-        log.warning(message, extra={**place, "options": names})
+    return BoardEntries(entries_of(settings, table), views, discard)

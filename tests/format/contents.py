@@ -4,6 +4,8 @@ from collections import Counter
 
 import msgspec
 
+from duelrank.ledger.rollup import rolled_up
+from duelrank.options import seconds
 from duelrank.publishing import Reader
 from duelrank.storage.replica import read_ledger
 
@@ -14,13 +16,23 @@ def plain(value):
     return msgspec.json.decode(msgspec.json.encode(value))
 
 
+def horizon(ledger):
+    """Format 1's release rolled up by the newest event alone. Later ones may keep more detail."""
+    horizon = ledger.details["time"].max() - seconds(ledger.settings.detail_for) + 1
+    assert ledger.horizon <= horizon
+    return horizon
+
+
 def tallies(store):
     """As format 1 had them, where only a voter or a feature kept two sides apart.
 
     Which side of a tally an item is on is the ledger's choice, so put them in name order.
     """
-    held, weights = read_ledger(store, BOARD).tallies(), Counter()
-    for row in held.rows.drop("sided", strict=False).iter_rows(named=True):
+    ledger = read_ledger(store, BOARD)
+    held, weights = ledger.tallies(), Counter()
+    for row in (
+        rolled_up(held.rows, horizon(ledger)).drop("sided", strict=False).iter_rows(named=True)
+    ):
         a, b, weight = held.items[row.pop("a")], held.items[row.pop("b")], row.pop("weight")
         if a > b:
             row["outcome"] = {0: 1, 1: 0}.get(row["outcome"], row["outcome"])
@@ -42,7 +54,7 @@ def stored(store):
             "dead_letters": store.dead_letters(BOARD),
             "declared": sorted(ledger.names.values.gather(ledger.declared)),
             "unmatched": ledger.unmatched,
-            "horizon": ledger.horizon,
+            "horizon": horizon(ledger),
             "tallies": tallies(store),
         }
     )

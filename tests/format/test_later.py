@@ -55,22 +55,13 @@ FRAMES = {
             schema_overrides={"item": pl.UInt32},
         )
     },
-    "erased": {
-        "erased": pl.DataFrame(
-            {"kind": ["item", "voter"], "name": ["ana", None], "token": [TOKEN, TOKEN]}
-        )
-    },
-    "overflow": {"overflow": pl.DataFrame({"column": ["tag:late"]})},
     "colour": {"items": ITEMS.with_columns(colour=pl.lit("red"))},
 }
 # A place in the config, and its value.
 FIELDS = {
     "settings.title": "Trees <of> the year",
-    "settings.banned_voters": ["u3"],
     "settings.reading": {"column": {"a_score": "score.ft.0"}},
     "settings.keep": ["time", "weather"],
-    "applied": {"settings": {"keep": "9b1c"}, "views": {"default": {"hidden": "77e0"}}},
-    "erased": [TOKEN],
     "views.default.colour": "red",
     "views.default.link": "cauchit",
     "format": 3,

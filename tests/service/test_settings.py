@@ -5,9 +5,11 @@ import pytest
 
 from duelrank.errors import OptionError
 from duelrank.options import BoardSettings, ViewOptions
+from duelrank.storage.backup import Backup
 from duelrank_service import roles
 from duelrank_service.logs import JsonFormatter
 from duelrank_service.settings import ApiSettings, ProcessSettings, SettingsFile
+from tests.engine.scheduler.rig import feed, win
 
 TEXT = """
 port = 9000
@@ -67,6 +69,40 @@ def test_the_file_supplies_only_what_the_store_lacks(read, store, caplog):
         ["top", "hidden"],
     )
     assert "secret-model" not in str(entry)
+
+
+def test_an_entry_that_changed_is_applied_and_the_others_leave_edits_alone(read, store):
+    read(TEXT).supply(store)
+    store.put_view("arena", "default", ViewOptions(top=3, hidden=("edited",)))
+    Backup.of(store, "arena").restore(store, "arena", overwrite=True)
+    for text, hidden in (
+        (TEXT, ("edited",)),
+        (TEXT.replace("secret-model", "newer"), ("newer",)),
+        (TEXT.replace("hidden", "# hidden"), ()),
+    ):
+        read(text).supply(store)
+        assert store.config("arena").views["default"] == ViewOptions(top=3, hidden=hidden)
+
+
+def test_the_file_discards_detail_only_if_it_says_so(read, store):
+    read(TEXT).supply(store)
+    feed(store, win("oak", "elm", time=3_600), board="arena")
+    with pytest.raises(OptionError, match=r"boards.arena.*time of 1 events.*discard = true"):
+        read(TEXT.replace('time_grain = "1h"', "")).supply(store)
+    assert store.config("arena").settings.time_grain == "1h"
+    read(TEXT.replace('time_grain = "1h"', "discard = true")).supply(store)
+    assert store.config("arena").settings.time_grain == "1d"
+
+
+def test_a_board_from_before_the_record_keeps_its_own_and_shows_no_more(read, store, caplog):
+    settings = BoardSettings(keep=("time", "voter", "tags", "features"), time_grain="1h")
+    store.create("arena", settings)
+    store.put_view("arena", "default", ViewOptions(top=3))
+    read(TEXT).supply(store)
+    config = store.config("arena")
+    assert config.settings == settings
+    assert config.views["default"] == ViewOptions(top=3, hidden=("secret-model",))
+    assert [record.options for record in caplog.records] == [["top"]]
 
 
 @pytest.mark.parametrize(

@@ -161,6 +161,12 @@ class Names:
             self.values = pl.concat([self.values, *new], rechunk=crowded)
         return list(numbered)
 
+    def renamed(self, old: str, new: str) -> "Names":
+        """A copy with the same numbers. `new` must not be among the names."""
+        names = Names()
+        names.add(self.values.replace(old, new))
+        return names
+
     def find(self, names: pl.Series) -> Ints:
         """Each name's number, or -1."""
         return self._index.find(names.hash(SEED).to_numpy())

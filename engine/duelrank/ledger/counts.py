@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from duelrank.arrays.compiled import DUST, Floats, Ints, kernel
+from duelrank.arrays.compiled import ALL, DUST, Floats, Ints, Mask, Rows, kernel
 
 # Where a row had its tally's item `a`. The first two index `sides`.
 ON_A, ON_B, UNSIDED = 0, 1, 2
@@ -65,6 +65,18 @@ class Counts:
             sides = np.zeros((self._size, 2, 4), order="F")
             _clamp_all(self._totals.T, self._sides.T, sides.T)
         return np.maximum(totals, 0) if self.unmatched else totals, sides
+
+    def held(self, tallies: Rows = ALL) -> Mask:
+        """Which of these tallies have not been cancelled."""
+        return np.asarray(self._totals[: self._size][tallies].any(axis=1))
+
+    def owing(self) -> Mask:
+        """Which tallies have a retraction that has found no event."""
+        return np.asarray((self._totals[: self._size] < 0).any(axis=1))
+
+    def results(self) -> Ints:
+        """How many different outcomes each tally has."""
+        return np.asarray(np.count_nonzero(self._totals[: self._size] > 0, axis=1))
 
     def rows(self) -> tuple[Ints, Ints, Ints, Floats]:
         """The first four arguments of an `add` that gives these counts, in order of tally."""
@@ -159,6 +171,9 @@ def _split(totals: Floats, sides: Floats, out: Floats) -> None:
     for k in range(4):
         for t in range(out.shape[2]):
             on_a, on_b = sides[k, ON_A, t], sides[k, ON_B, t]
+            if totals[k, t] == 0 or min(totals[k, t], on_a, on_b) >= 0:
+                # Retractions that named other sides leave no rows that cancel each other.
+                on_a, on_b = _clamp(totals[k, t], on_a, on_b)
             for side, part in enumerate((on_a, on_b, _plus(totals[k, t], -on_a - on_b))):
                 if part:
                     out[k, side, t] = part

@@ -1,22 +1,26 @@
 """A board's tallies in memory: the sum of everything that it was given."""
 
+import math
 from copy import copy, deepcopy
+from itertools import pairwise
 from typing import Self
 from weakref import WeakSet
 
 import numpy as np
 import polars as pl
 
-from duelrank import limits
 from duelrank.arrays.compiled import Ints, kernel
 from duelrank.arrays.index import Index, Names, grown, row_hashes
 from duelrank.events.tallies import Tallies, dimension_of
-from duelrank.ledger import pairs, rollup
+from duelrank.ledger import clock, columns, pairs, rollup
 from duelrank.ledger.counts import Counts
 from duelrank.ledger.entries import Entries, Inbox
+from duelrank.ledger.erasure import Erasure
 from duelrank.ledger.seen import SeenIds
 from duelrank.ledger.snapshot import Snapshot
-from duelrank.options import BoardSettings
+from duelrank.options import BoardSettings, is_token, seconds
+
+CANCELLED = 1_000  # tallies that may stay in memory, or half of all if that is more
 
 
 class Ledger:
@@ -25,9 +29,15 @@ class Ledger:
     def __init__(self, settings: BoardSettings) -> None:
         self.settings = settings
         self.names = Names()
+        self.erased: tuple[str, ...] = ()  # the tokens among the names
         self.declared: Ints = np.zeros(0, np.int32)  # items that were named without results
-        self.horizon = rollup.NO_HORIZON  # times before this are rolled up
-        self.overflow: set[str] = set()  # tags and features past the board's limit
+        self.present = clock.CLOCK.now()  # as of the last `add` or `tick`
+        self.cutoff = rollup.NO_HORIZON  # times before this are rolled up
+        self.horizon = rollup.NO_HORIZON  # the highest cutoff so far
+        self.overflow: dict[str, float] = {}  # the events of each name past the board's limit
+        self.batches = 0  # that changed anything
+        self.revision = 0  # grows when tallies may have been renumbered, cancelled or revived
+        self._due = math.inf  # the first time that may move the cutoff
         self._seen = SeenIds(settings.dedupe_window)
         self._inboxes: WeakSet[Inbox] = WeakSet()
         self._clear()
@@ -61,14 +71,49 @@ class Ledger:
 
     def add(self, tallies: Tallies) -> None:
         tallies = tallies.keeping(self.settings)
+        rows = pairs.counted(self._seen.without_repeats(tallies.rows), len(tallies.items))
+        if rows.is_empty() and len(tallies.rows):
+            return
         items = self.names.add(tallies.items)
-        if tallies.rows.is_empty():
-            self.declared = np.union1d(self.declared, items)
-        rows = pairs.counted(self._seen.without_repeats(tallies.rows), len(items))
-        before, self.horizon = self.horizon, rollup.advanced(self.horizon, rows, self.settings)
-        if self.horizon > before and rollup.overdue(self.details, self.horizon):
-            self._recount()
-        self._count(items, rows)
+        if rows.is_empty():
+            before, self.declared = self.declared, np.union1d(self.declared, items)
+            if len(self.declared) == len(before):
+                return
+        self.batches += 1
+        retracts = "weight" in rows.columns and (rows["weight"] < 0).any()
+        cancels = retracts or self.unmatched > 0
+        for piece in self._pieces(rows) if cancels else [rows]:
+            tally = self._count(items, piece)
+            if cancels:
+                self._drop_cancelled(tally)
+        if self.settings.detail_for and "time" in rows.columns:
+            reached = self.cutoff + seconds(self.settings.detail_for) - 1
+            self._due = min(self._due, rollup.next_after(rows["time"], reached))
+        self.tick()
+        if retracts and self.unmatched and self.cutoff < self.horizon:
+            self._retract_from_totals()
+
+    def tick(self) -> None:
+        """Read the clock, since an event's time may have come."""
+        self.present, past = clock.CLOCK.now(), clock.CLOCK.surely_past()
+        if self._due > past or not self.settings.detail_for or "time" not in self.columns:
+            return
+        times = self.details["time"]
+        self._due = rollup.next_after(times, past)
+        if (reached := rollup.reached(times, self._counts.results(), past)) is not None:
+            self.cutoff = max(self.cutoff, reached - seconds(self.settings.detail_for) + 1)
+            self.horizon = max(self.horizon, self.cutoff)
+            if rollup.overdue(self.details, self.cutoff):
+                self._recount(self.tallies().rows)
+
+    def erase(self, erasure: Erasure) -> None:
+        """Put all that is held under a name under its token. Items keep their numbers."""
+        name, token = erasure.name, erasure.token
+        if erasure.kind == "item" and name in self.names.values:
+            self.names, self.erased = self.names.renamed(name, token), (*self.erased, token)
+            self._reset_inboxes()
+        elif erasure.kind == "voter" and "voter" in self.columns:
+            self._recount(self.tallies().rows.with_columns(pl.col("voter").replace(name, token)))
 
     def entries(self) -> Entries:
         """Every tally. The arrays are the ledger's own, and valid until the next `add`."""
@@ -82,7 +127,7 @@ class Ledger:
         rows = pairs.as_sent(self._a[tally], self._b[tally], outcome, side)
         rows = rows.with_columns(weight=weight)
         if self.columns:
-            rows = rows.hstack(self.details[tally].cast({pl.Categorical: pl.String}))
+            rows = rows.hstack(columns.as_text(self.details[tally]))
         return Tallies(self.names.values, rows)
 
     def frozen(self) -> Self:
@@ -94,31 +139,78 @@ class Ledger:
         return frozen
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.tallies(), self._seen.ids(), self.horizon, self.declared)
+        """Without the items and dimensions that only cancelled tallies had."""
+        rows, used = self.tallies().rows, np.zeros(len(self.names), np.bool_)
+        used[rows["a"].to_numpy()] = used[rows["b"].to_numpy()] = used[self.declared] = True
+        number = (used.cumsum() - 1).astype(np.uint32)
+        if not used.all():
+            rows = rows.with_columns(pl.Series(s, number[rows[s].to_numpy()]) for s in "ab")
+        unused = [name for name in self.columns if rows[name].null_count() == len(rows)]
+        kept = rows[[name for name in rows.columns if name not in unused]]
+        tallies, declared = Tallies(self.names.values.filter(used), kept), number[self.declared]
+        ids = self._seen.ids()
+        return Snapshot(tallies, ids, self.horizon, declared.astype(np.int32), self.overflow)
 
     @classmethod
     def restore(cls, snapshot: Snapshot, settings: BoardSettings) -> Self:
         """Open a snapshot, under the settings that it was made with or any others."""
-        ledger = cls(settings)
-        ledger.horizon = snapshot.horizon
+        ledger, items, rows = cls(settings), snapshot.tallies.items, snapshot.tallies.rows
+        if "time" in rows.columns and (rows["time"] < rollup.NO_HORIZON).any():
+            ledger.horizon = snapshot.horizon
         ledger._seen.admit(snapshot.ids)
         ledger.add(snapshot.tallies)
         ledger.declared = snapshot.declared
+        ledger.erased = tuple(filter(is_token, items.filter(items.str.starts_with(" "))))
+        overflow = snapshot.overflow.items()
+        ledger.overflow |= {k: v for k, v in overflow if dimension_of(k) in settings.keep}
         return ledger
 
     def _clear(self) -> None:
         self._index, self._counts = Index(), Counts()
         self._a, self._b = np.zeros(0, np.int32), np.zeros(0, np.int32)
         self.details = pl.DataFrame()  # each tally's time, voter, context, tags and features
+        self._witnesses: dict[str, int] = {}  # for a column, a tally that was seen to use it
+        self._cancelled = 0
+        self.revision += 1
         self._reset_inboxes()
 
-    def _recount(self) -> None:
-        rows = self.tallies().rows
+    def _recount(self, rows: pl.DataFrame) -> None:
         self._clear()
         self._count(np.arange(len(self.names), dtype=np.int32), rows)
 
-    def _count(self, items: Ints, rows: pl.DataFrame) -> None:
-        details = rollup.rolled_up(self._details_of(rows), self.horizon)
+    def _pieces(self, rows: pl.DataFrame) -> list[pl.DataFrame]:
+        """A retraction may make room for a name that follows it, in this batch as in the next."""
+        new = columns.newcomers(rows, self.columns)
+        if len(columns.admitted(new, self.columns, self.overflow)) == len(new):
+            return [rows]
+        return [rows[start:end] for start, end in pairwise(sorted({0, *new.values(), len(rows)}))]
+
+    def _drop_cancelled(self, touched: Ints) -> None:
+        """At once if that frees a column, and otherwise when it repays reading everything."""
+        self.revision += 1
+        cancelled = int(np.count_nonzero(~self._counts.held(touched)))
+        self._cancelled += cancelled
+        crowded = self._cancelled > max(CANCELLED, len(self) // 2)
+        if crowded or (cancelled and not all(map(self._in_use, self.columns))):
+            self._recount(self.tallies().rows)
+
+    def _in_use(self, column: str) -> bool:
+        witness = self._witnesses.get(column)
+        if witness is None or not self._counts.held(np.array([witness]))[0]:
+            uses = self._counts.held() & self.details[column].is_not_null().to_numpy()
+            self._witnesses[column] = int(uses.argmax())
+            return bool(uses.any())
+        return True
+
+    def _retract_from_totals(self) -> None:
+        """After detail_for was raised, a retraction may be of an event that was rolled up."""
+        owing = self.details.filter(self._counts.owing()) if self.columns else self.details
+        if rollup.overdue(owing, self.horizon):
+            self._recount(rollup.rolled_up(self.tallies().rows, self.horizon, pl.col("weight") < 0))
+
+    def _count(self, items: Ints, rows: pl.DataFrame) -> Ints:
+        """Returns each row's tally."""
+        details = self._details_of(rollup.rolled_up(rows, self.cutoff))
         keys = row_hashes(details) if details.width else np.zeros(len(rows), np.uint64)
         a, b, outcome, side = pairs.oriented(items, rows, details, keys)
         before = len(self)
@@ -141,6 +233,7 @@ class Ledger:
         counts, sides = self._counts.add(tally, outcome, side, weight, report=bool(followers))
         for pending in followers:
             pending.append(Entries(tally, a, b, counts, details, sides))
+        return tally
 
     def _followers(self, rows: int) -> list[list[Entries]]:
         """The changes of each inbox that has room for so many more rows."""
@@ -156,26 +249,24 @@ class Ledger:
 
     def _details_of(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows' dimensions, in the ledger's own columns."""
-        for name in rows.columns:
-            if dimension_of(name) and name not in self.columns:
-                self._add_column(rows[name])
+        if new := columns.newcomers(rows, self.columns):
+            taken = columns.admitted(new, self.columns, self.overflow)
+            left = sorted(new.keys() - taken, key=lambda name: (new[name], name))
+            self.overflow = columns.overflowed(self.overflow, rows, left)
+            if taken:
+                blanks = (columns.blank(rows[name], len(self)) for name in taken)
+                self.details = pl.DataFrame([*self.details, *blanks])
+                self._reset_inboxes()
         if not self.columns:
             return self.details
-        columns = []
-        for name, dtype in self.details.schema.items():
-            column = rows[name] if name in rows.columns else self.details[name].clear(len(rows))
-            columns.append(column.cast(dtype))
-        return pl.DataFrame(columns)
-
-    def _add_column(self, column: pl.Series) -> None:
-        kind = dimension_of(column.name)
-        if sum(dimension_of(name) == kind for name in self.columns) >= limits.BOARD_DIMENSIONS:
-            if len(self.overflow) < limits.BOARD_DIMENSIONS:
-                self.overflow.add(column.name)
-        elif column.null_count() < len(column):
-            blank = column.clear(len(self)).to_frame().cast({pl.String: pl.Categorical})
-            self.details = pl.DataFrame([*self.details, *blank])
-            self._reset_inboxes()
+        return pl.DataFrame(
+            [
+                rows[name].cast(dtype) if name in rows.columns else held.clear(len(rows))
+                for held, (name, dtype) in zip(
+                    self.details, self.details.schema.items(), strict=True
+                )
+            ]
+        )
 
 
 @kernel

@@ -1,22 +1,34 @@
 """Under `detail_for`, old tallies lose their time, voter and context, and so add up to fewer."""
 
+from typing import TYPE_CHECKING
+
 import polars as pl
 
-from duelrank.options import BoardSettings, seconds
+if TYPE_CHECKING:
+    from duelrank.arrays.compiled import Ints
 
 # The time of a tally that was rolled up. Anything below half of it counts too.
 ROLLED_UP = -(2**62)
 NO_HORIZON = ROLLED_UP // 2
 
 
-def advanced(horizon: int, rows: pl.DataFrame, settings: BoardSettings) -> int:
-    """The time before which detail is rolled up, once these rows have arrived."""
-    if settings.detail_for is None or "time" not in rows.columns:
-        return horizon
-    newest = rows["time"].max()
-    if not isinstance(newest, int):
-        return horizon
-    return max(horizon, newest - seconds(settings.detail_for) + 1)
+def reached(times: pl.Series, results: "Ints", present: int) -> int | None:
+    """The latest time, up to the present, that two of the tallies' different results have reached.
+
+    One alone may be misdated and then retracted, which could not undo a roll-up.
+    """
+    past = pl.DataFrame({"time": times, "results": results}).filter(
+        pl.col("time").is_between(NO_HORIZON, present), pl.col("results") > 0
+    )
+    newest = past.top_k(2, by="time").sort("time", descending=True)
+    enough = newest["time"].filter(newest["results"].cum_sum() > 1)
+    return int(enough[0]) if len(enough) else None
+
+
+def next_after(times: pl.Series, present: int) -> float:
+    """The first of these times that is yet to come."""
+    first = times.filter(times > present).min()
+    return first if isinstance(first, int) else float("inf")
 
 
 def overdue(details: pl.DataFrame, horizon: int) -> bool:
@@ -26,11 +38,11 @@ def overdue(details: pl.DataFrame, horizon: int) -> bool:
     return details["time"].is_between(NO_HORIZON, horizon, closed="left").any()
 
 
-def rolled_up(details: pl.DataFrame, horizon: int) -> pl.DataFrame:
-    if "time" not in details.columns or not (details["time"] < horizon).any():
-        return details
-    old = (pl.col("time") < horizon).fill_null(False)
-    return details.with_columns(
+def rolled_up(rows: pl.DataFrame, horizon: int, only: pl.Expr | bool = True) -> pl.DataFrame:
+    if "time" not in rows.columns or not (rows["time"] < horizon).any():
+        return rows
+    old = ((pl.col("time") < horizon) & only).fill_null(False)
+    return rows.with_columns(
         pl.when(~old).then(pl.col("^(voter|context)$")).name.keep(),
         time=pl.when(old).then(ROLLED_UP).otherwise("time"),
     )

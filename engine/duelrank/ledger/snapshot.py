@@ -1,6 +1,6 @@
 """What passes between a ledger and a store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from duelrank.events.tallies import Tallies
@@ -17,3 +17,4 @@ class Snapshot:
     ids: "Keys"  # oldest first
     horizon: int
     declared: "Ints"
+    overflow: dict[str, float] = field(default_factory=dict)

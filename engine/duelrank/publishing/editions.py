@@ -10,6 +10,7 @@ from typing import Self
 import msgspec
 import polars as pl
 
+from duelrank.publishing.audiences import Seal
 from duelrank.publishing.heads import Document, pack_rows, unpack_rows
 from duelrank.publishing.searches import SearchCache
 from duelrank.storage.errors import Unavailable
@@ -26,8 +27,8 @@ Blobs = dict[str, bytes | None]
 class Missing(Unavailable):
     """The edition is not out yet, or a newer one replaced it in the middle of a read."""
 
-    def __init__(self) -> None:
-        super().__init__("the full table of this ranking is still being published; try again")
+    def __init__(self, what: str = "the full table of this ranking") -> None:
+        super().__init__(f"{what} is still being published; try again")
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -39,6 +40,7 @@ class Manifest(msgspec.Struct, frozen=True):
     summary: Document
     slot: int
     frames: dict[str, Layout]
+    seal: Seal = Seal()
 
     @property
     def stamp(self) -> bytes:
@@ -54,10 +56,10 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 def writes(
-    summary: Document, frames: Mapping[str, pl.DataFrame], before: Manifest | None
+    summary: Document, frames: Mapping[str, pl.DataFrame], before: Manifest | None, seal: Seal
 ) -> Iterator[Blobs]:
     """The writes that replace an edition. Readers see no change until the last."""
-    manifest = Manifest(summary, 1 - before.slot if before else 0, {})
+    manifest = Manifest(summary, 1 - before.slot if before else 0, {}, seal)
     blobs: Blobs = {}
     size = 0
     for name, frame in frames.items():

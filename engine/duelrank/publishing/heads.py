@@ -7,6 +7,7 @@ import msgspec
 import polars as pl
 
 from duelrank.options import ViewOptions
+from duelrank.publishing.audiences import Seal
 from duelrank.storage.format import pack, unpack
 
 HEAD = "head"  # the blob that holds a `Latest`
@@ -20,6 +21,8 @@ class Latest(msgspec.Struct, frozen=True):
     table: bytes | None = None  # its first rows; all of them if it has few
     leaders: int = 0  # how many of those are the top K and its contenders
     error: str | None = None
+    seal: Seal = Seal()
+    advice: list[str] = []  # notes for an operator alone
 
     @classmethod
     def decode(cls, blob: bytes) -> Self:

@@ -1,5 +1,7 @@
 """A bounded history of ratings and ranks, which thins out with age."""
 
+from collections.abc import Collection
+
 import numpy as np
 import polars as pl
 
@@ -20,6 +22,20 @@ def extended(history: pl.DataFrame | None, table: pl.DataFrame, time: float) -> 
         point, on="item", how="semi", maintain_order="left"
     )
     return pl.concat([history, point], how="vertical_relaxed").sort("item", maintain_order=True)
+
+
+def without(history: pl.DataFrame, hidden: Collection[str], centre: float | None) -> pl.DataFrame:
+    """As if these items had always been hidden, so that no old sum or gap in rank gives theirs.
+
+    `centre` is the mean of the ratings, or None where anchors that are shown set the scale.
+    """
+    history = history.filter(~pl.col("item").is_in(list(hidden)))
+    rating = pl.col("rating")
+    if centre is not None:  # Which unranked items shared a mean is not known, so their points go.
+        history = history.drop_nulls("rank").with_columns(
+            rating - rating.mean().over("time") + centre
+        )
+    return history.with_columns(pl.col("rank").rank("min").over("time").cast(history["rank"].dtype))
 
 
 def _thinned(times: np.ndarray, most: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from duelrank.certainty import pairs
 from duelrank.errors import FitError, quote
 from duelrank.events.values import parse_name
 from duelrank.options import ViewOptions
+from duelrank.publishing.audiences import PRIVATE, Seal, hidden_in
 from duelrank.publishing.editions import Edition, Missing
 from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, unfitted, unpack_rows
 from duelrank.publishing.searches import SearchCache
@@ -26,9 +27,10 @@ STAMP = ("board", "view", "version", "published_at")
 class Reader:
     """Make one for each request: it holds the view's head as it was then.
 
-    What is published may be older than the options, so hidden items are left out here again.
     An operator is denied what this view hides, and anyone else what any view of the board hides.
-    Raises NotFound, and FitError if the view's last fit failed.
+    What was published before an item was hidden would give its figures by sums, so only an operator
+    is served that, less the item's rows. Nobody is served what was published before an erasure.
+    Raises NotFound, Missing, and FitError if the view's last fit failed.
     """
 
     def __init__(
@@ -40,14 +42,11 @@ class Reader:
         operator: bool,
         searches: SearchCache | None = None,
     ) -> None:
-        self._store, self._board, self._view, self._operator = store, board, view, operator
+        self._store, self._board, self._name, self._operator = store, board, view, operator
+        self._view = view  # the name of the publication that this audience reads
         self._searches = searches or SearchCache()
-        [blob] = store.blobs(board, view, [HEAD])
-        self._read_options()
-        _, is_part, value = view.partition(":")
-        if is_part and (blob is None or value in self.hidden):
-            raise _no_view(view)
-        self._latest = Latest.decode(blob) if blob else Latest(unfitted(board, view, self.options))
+        latest = _patiently(self._read_latest)
+        self._latest = latest or Latest(unfitted(board, view, self.options))
         if (message := self._latest.error) is not None:
             for name in self.hidden:
                 message = message.replace(quote(name), "a hidden item")
@@ -59,7 +58,7 @@ class Reader:
         rows = self._latest.rows()
         shown = self._shown(rows)
         leaders = shown.head(self._latest.leaders)
-        return _document(self._latest.summary, len(rows) - len(shown), leaders)
+        return self._document(self._latest.summary, len(rows) - len(shown), leaders)
 
     def page(self, limit: int | None = None, offset: int = 0, search: str = "") -> Document:
         """The document with these rows, and the `total` that match. All of it is of one version."""
@@ -74,7 +73,7 @@ class Reader:
             shown = shown.filter(
                 pl.col("item").str.to_lowercase().str.contains(text.lower(), literal=True)
             )
-        document = _document(summary, left_out, shown.slice(offset, limit))
+        document = self._document(summary, left_out, shown.slice(offset, limit))
         return {**document, "total": len(shown) + beyond}
 
     def item(self, item: str) -> Document:
@@ -136,11 +135,39 @@ class Reader:
         self._read_options()
         return pairs.suggest(self._shown(unpack_rows(blob)), count, goal) if blob else []
 
+    def _read_latest(self) -> Latest | None:
+        _, is_part, value = self._name.partition(":")
+        blob, self._view = None, PRIVATE + self._name
+        if self._operator:
+            [blob] = self._store.blobs(self._board, self._view, [HEAD])
+        if blob is None:
+            self._view = self._name
+            [blob] = self._store.blobs(self._board, self._view, [HEAD])
+        self._read_options()
+        if is_part and (blob is None or value in self.hidden):
+            raise _no_view(self._name)
+        if blob is None:
+            return None
+        latest = Latest.decode(blob)
+        self._check(latest.seal)
+        return latest
+
     def _read_options(self) -> None:
         """Always after the data: an item may be hidden just before its first event arrives."""
         config = self._store.config(self._board)
-        self.options = options_of(config, self._view)
-        self.hidden = sorted(self.options.hidden if self._operator else _hidden_anywhere(config))
+        self.options, self._wanted = options_of(config, self._name), Seal.of(config)
+        self.hidden = sorted(hidden_in([self.options] if self._operator else config.views.values()))
+
+    def _check(self, seal: Seal) -> None:
+        if seal.erased != self._wanted.erased or (seal != self._wanted and not self._operator):
+            raise Missing("this ranking")
+
+    def _document(self, summary: Document, left_out: int, rows: pl.DataFrame) -> Document:
+        notes = summary["notes"] + self._latest.advice * self._operator
+        if left_out:
+            notes.append("Hidden items are left out, so some ranks are skipped.")
+        count = summary["item_count"] - left_out
+        return {**summary, "item_count": count, "notes": notes, "items": rows.to_dicts()}
 
     def _shown(self, rows: pl.DataFrame, column: str = "item") -> pl.DataFrame:
         return rows.filter(~pl.col(column).is_in(self.hidden)) if self.hidden else rows
@@ -152,22 +179,31 @@ class Reader:
         if hidden:
             matches = matches.filter(~matches.is_in(hidden))
         rows = edition.at("table", matches.slice(offset, limit).to_list())
-        return {**_document(edition.summary, len(hidden), rows), "total": len(matches)}
+        return {**self._document(edition.summary, len(hidden), rows), "total": len(matches)}
 
     def _from_edition(self, read: Callable[[Edition], Result]) -> Result:
         """Read from one edition, starting again if the next replaces it meanwhile."""
-        deadline = time.monotonic() + PATIENCE
-        while True:
-            try:
-                edition = Edition.open(self._store, self._board, self._view)
-                if edition is None:
-                    raise Missing
-                self._read_options()
-                return read(edition)
-            except Missing:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
+
+        def attempt() -> Result:
+            edition = Edition.open(self._store, self._board, self._view)
+            if edition is None:
+                raise Missing
+            self._read_options()
+            self._check(edition.manifest.seal)
+            return read(edition)
+
+        return _patiently(attempt)
+
+
+def _patiently(read: Callable[[], Result]) -> Result:
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return read()
+        except Missing:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 def options_of(config: BoardConfig, view: str) -> ViewOptions:
@@ -182,20 +218,13 @@ def options_of(config: BoardConfig, view: str) -> ViewOptions:
 def view_names(store: Store, board: str, *, operator: bool) -> list[str]:
     """A board's views, the default first, each followed by its published parts."""
     published, config = store.published(board), store.config(board)
-    hidden = set() if operator else _hidden_anywhere(config)
+    hidden = set() if operator else hidden_in(config.views.values())
     names = set(config.views)
-    for part in published:
+    for part in (name.removeprefix(PRIVATE) if operator else name for name in published):
         view, _, value = part.partition(":")
         if view in config.views and config.views[view].split and value not in hidden:
             names.add(part)
     return sorted(names, key=lambda name: (name.split(":")[0] != "default", name.split(":")))
-
-
-def _hidden_anywhere(config: BoardConfig) -> set[str]:
-    """With the old names of hidden items, under which a view without the alias lists them."""
-    views = config.views.values()
-    hidden = {name for options in views for name in options.hidden}
-    return hidden | {old for each in views for old, new in each.aliases.items() if new in hidden}
 
 
 def _no_view(view: str) -> NotFound:
@@ -204,10 +233,3 @@ def _no_view(view: str) -> NotFound:
 
 def _stamp(summary: Document) -> Document:
     return {name: summary[name] for name in STAMP}
-
-
-def _document(summary: Document, left_out: int, rows: pl.DataFrame) -> Document:
-    if left_out:
-        notes = [*summary["notes"], "Hidden items are left out, so some ranks are skipped."]
-        summary = {**summary, "item_count": summary["item_count"] - left_out, "notes": notes}
-    return {**summary, "items": rows.to_dicts()}

@@ -6,6 +6,7 @@ from threading import Thread
 
 from duelrank.errors import Error
 from duelrank.ledger.ledger import Ledger
+from duelrank.storage.base import Store
 from duelrank.storage.contents import pack_snapshot
 from duelrank.storage.leases import Lease, Leases
 from duelrank.storage.log import Mark, Status, chunked
@@ -48,7 +49,7 @@ def worthwhile(status: Status, log_limit: int, quiet: bool) -> bool:
 class Compactor:
     """Runs one compaction at a time in a thread of its own. Belongs to the board's thread."""
 
-    def __init__(self, store: Leases, lease: Lease, clock: Callable[[], float]) -> None:
+    def __init__(self, store: Store, lease: Lease, clock: Callable[[], float]) -> None:
         self._store, self._lease, self._clock = store, lease, clock
         self.wanted = False  # whatever the size of the log
         self._untidy = True  # The last holder may have died between two steps.
@@ -59,8 +60,13 @@ class Compactor:
     def busy(self) -> bool:
         return self._thread is not None and self._thread.is_alive()
 
-    def consider(self, replica: Replica, status: Status, quiet_for: float) -> None:
-        """Start a compaction if one is due. `status` must not predate the last one's end."""
+    def consider(
+        self, replica: Replica, status: Status, quiet_for: float, erasure: str | None
+    ) -> None:
+        """Start a compaction if one is due. `status` must not predate the last one's end.
+
+        `erasure` is the token of one that the replica and all that is published have taken in.
+        """
         if self._clock() < self._not_before:
             return
         if self._untidy:
@@ -69,10 +75,11 @@ class Compactor:
         quiet = quiet_for >= QUIET_SECONDS
         if (
             self.wanted
+            or erasure
             or worthwhile(status, self._store.log_limit, quiet)
             or (quiet and status.log_deltas and self._store.full(replica.board))
         ):
-            work = replica.ledger.frozen(), replica.mark, self.wanted
+            work = replica.ledger.frozen(), replica.mark, self.wanted, erasure
             self.wanted = False
             self._thread = Thread(target=self._run, args=work, name="compaction", daemon=True)
             self._thread.start()
@@ -81,9 +88,12 @@ class Compactor:
         if self._thread is not None:
             self._thread.join()
 
-    def _run(self, ledger: Ledger, mark: Mark, wanted: bool) -> None:
+    def _run(self, ledger: Ledger, mark: Mark, wanted: bool, erasure: str | None) -> None:
         try:
             compact(self._store, self._lease, pack_snapshot(ledger.snapshot()), mark)
+            if erasure:
+                self._store.finish_erasure(self._lease.board, erasure)
+                log.info("finished an erasure", extra={"board": self._lease.board})
         except Exception as error:
             self._untidy, self._not_before = True, self._clock() + RETRY_SECONDS
             self.wanted |= wanted

@@ -6,7 +6,9 @@ import time
 
 from duelrank.errors import FitError, OptionError
 from duelrank.ledger.entries import Inbox
+from duelrank.options import ViewOptions
 from duelrank.publishing import Pace, Publisher
+from duelrank.publishing.audiences import PRIVATE, Seal
 from duelrank.scheduler import metrics
 from duelrank.storage.errors import StoreError
 from duelrank.storage.format import FormatError
@@ -21,11 +23,14 @@ log = logging.getLogger(__name__)
 class Outlet:
     """A failure of the view is published in place of its ranking, and harms no other."""
 
-    def __init__(self, store: Publications, lease: Lease, name: str, pace: Pace) -> None:
+    def __init__(
+        self, store: Publications, lease: Lease, name: str, pace: Pace, seal: Seal
+    ) -> None:
         self.view: View | None = None
-        self.publisher = Publisher(store, lease, name, pace)
+        self.publisher = Publisher(store, lease, name, pace, seal)
         self._labels = {"board": lease.board, "view": name}
-        self._measured = ":" not in name  # Users' tag values would be unbounded labels.
+        # Users' tag values would be unbounded labels, and metrics are public.
+        self._measured = ":" not in name and not name.startswith(PRIVATE)
         self._owed = False  # a publish, even if the ledger has nothing new
         self._rough = False  # The last ranking lagged a batch fit.
         self._broken: Inbox | None = None  # what has changed since an unexpected failure
@@ -42,9 +47,9 @@ class Outlet:
             log.warning("starting cold", extra={**self._labels, "cause": str(error)})
         self.view, self._owed, self._error, self._broken = view, True, None, None
 
-    def refuse(self, message: str) -> None:
+    def refuse(self, message: str, options: ViewOptions) -> None:
         self.view = None
-        self._fail(message)
+        self._fail(message, options)
 
     def refresh(self, settle: bool) -> bool:
         """Refit and publish if there is cause, and say whether there was."""
@@ -60,7 +65,7 @@ class Outlet:
             ranking = view.refit()
             self.publisher.publish(ranking, view)
         except (FitError, OptionError, FormatError) as error:
-            self._fail(str(error))
+            self._fail(str(error), view.options)
         except StoreError:
             raise
         except Exception:
@@ -68,7 +73,8 @@ class Outlet:
             # Its state cannot be trusted, so the next change gets a new view.
             self._broken = view.ledger.follow()
             self._broken.take()
-            self._fail("the refit failed unexpectedly; the scheduler's log has the cause")
+            message = "the refit failed unexpectedly; the scheduler's log has the cause"
+            self._fail(message, view.options)
         else:
             self._error, self._rough = None, not view.exact and not settle
             if self._measured:
@@ -84,9 +90,9 @@ class Outlet:
         except Exception:
             log.exception("could not build the full table", extra=self._labels)
 
-    def _fail(self, message: str) -> None:
+    def _fail(self, message: str, options: ViewOptions) -> None:
         if message != self._error:
-            self.publisher.publish_error(message)
+            self.publisher.publish_error(message, options)
             self._error = message
         if self._measured:
             metrics.CONVERGED.labels(**self._labels).set(0)

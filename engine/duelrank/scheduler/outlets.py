@@ -1,13 +1,13 @@
 """A board's views and their parts, each with its outlet."""
 
-from collections.abc import Mapping
-
 from duelrank.errors import OptionError
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import ViewOptions
 from duelrank.publishing import Pace
+from duelrank.publishing.audiences import Seal, publications
 from duelrank.scheduler import metrics
 from duelrank.scheduler.outlet import Outlet
+from duelrank.storage.config import BoardConfig
 from duelrank.storage.leases import Lease
 from duelrank.storage.publications import Publications
 from duelrank.views.view import View
@@ -21,6 +21,8 @@ class Outlets:
         self._outlets: dict[str, Outlet] = {}
         self._views: dict[str, View | str] = {}  # each view, or why the board cannot serve it
         self._shown: dict[str, View | str] = {}  # the same with parts, as the outlets have them
+        self._options: dict[str, ViewOptions] = {}
+        self._seal = Seal()
         self._strays = True  # The store may hold views that are no longer wanted.
 
     @property
@@ -28,9 +30,15 @@ class Outlets:
         """Whether a full table has yet to catch up with its head."""
         return any(outlet.publisher.pending for outlet in self._outlets.values())
 
-    def configure(self, ledger: Ledger, options: Mapping[str, ViewOptions]) -> None:
+    def configure(self, ledger: Ledger, config: BoardConfig) -> None:
         """Keep the views that still apply, and make the others anew."""
+        if (seal := Seal.of(config)) != self._seal:
+            for outlet in self._outlets.values():
+                outlet.publisher.reset()
+            self.republish()
+            self._seal, self._views = seal, dict.fromkeys(self._views, "")
         before, self._views = self._views, {}
+        options = self._options = publications(config)
         for name, wanted in options.items():
             view = before.get(name)
             if not (isinstance(view, View) and view.ledger is ledger and view.options == wanted):
@@ -45,7 +53,7 @@ class Outlets:
     def refresh(self, settle: bool) -> bool:
         """Refit what needs it, and say whether anything did. `settle` makes rough fits exact."""
         self._reconcile()
-        return sum(outlet.refresh(settle) for outlet in self._outlets.values()) > 0
+        return sum(self._outlets[name].refresh(settle) for name in self._shown) > 0
 
     def tick(self) -> None:
         for outlet in self._outlets.values():
@@ -63,8 +71,9 @@ class Outlets:
             metrics.forget(self._lease.board, name)
 
     def _reconcile(self) -> None:
-        wanted = dict(self._views)
+        wanted: dict[str, View | str] = {}
         for name, view in self._views.items():
+            wanted[name] = view
             if isinstance(view, View):
                 wanted |= {f"{name}:{value}": part for value, part in view.parts().items()}
         for name in self._outlets.keys() - wanted.keys():
@@ -78,9 +87,9 @@ class Outlets:
             if view == self._shown.get(name):
                 continue
             if name not in self._outlets:
-                self._outlets[name] = Outlet(self._store, self._lease, name, self._pace)
+                self._outlets[name] = Outlet(self._store, self._lease, name, self._pace, self._seal)
             if isinstance(view, View):
                 self._outlets[name].show(view)
             else:
-                self._outlets[name].refuse(view)
+                self._outlets[name].refuse(view, self._options[name])
         self._shown = wanted

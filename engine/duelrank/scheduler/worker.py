@@ -7,10 +7,11 @@ from threading import Event
 
 from duelrank.errors import Error
 from duelrank.ledger.ledger import Ledger
+from duelrank.options import BoardSettings
 from duelrank.scheduler import metrics
 from duelrank.scheduler.compaction import Compactor
 from duelrank.scheduler.outlets import Outlets
-from duelrank.storage.base import Store
+from duelrank.storage.base import BoardConfig, Store
 from duelrank.storage.errors import Fenced, NotFound, Unavailable, refusal
 from duelrank.storage.leases import Lease
 from duelrank.storage.log import Status
@@ -39,6 +40,7 @@ class Worker:
         self._outlets, self._compactor = Outlets(store, lease), Compactor(store, lease, clock)
         self._replica: Replica | None = None
         self._revision = ""
+        self._config = BoardConfig(BoardSettings(), {})  # as of that revision
         self._publishes = 0
         self._changed_at = clock()
         self._unpublished: list[float] = []  # the commit times of deltas
@@ -52,17 +54,19 @@ class Worker:
     def step(self) -> bool:
         """Bring what is published up to date, and say whether that took a refit."""
         compacting = self.compacting  # If so, the status may be out of date when it ends.
-        status = self._poll()
-        replica = self._follow(status)
+        status, config = self._read()
+        replica, erasure = self._follow(status, config), None
+        replica.ledger.tick()
         quiet_for = self._clock() - self._changed_at
         try:
             refitted = self._outlets.refresh(settle=quiet_for >= self._settle)
+            erasure = self._config.erased[-1] if self._config.erasing else None
             if refitted or self._unpublished:
                 self._caught_up(replica)
             self._outlets.tick()
         finally:  # A store that is too full to publish to needs its compaction most.
             if not compacting:
-                self._compactor.consider(replica, status, quiet_for)
+                self._compactor.consider(replica, status, quiet_for, erasure)
         metrics.measure(self._board, status, len(replica.ledger))
         return refitted
 
@@ -122,6 +126,17 @@ class Worker:
             self._replica = None  # It may hold half of a delta.
             self._stopping.wait(FAILED_SECONDS)
 
+    def _read(self) -> tuple[Status, BoardConfig | None]:
+        """The status, and the config of that very moment if it is needed.
+
+        With a config that is ahead of the log, a hidden item that was just erased would be shown.
+        """
+        status, config, revision = self._poll(), None, self._revision if self._replica else None
+        while status.revision != revision:
+            config, revision = self._store.config(self._board), status.revision
+            status = self._poll()
+        return status, config
+
     def _poll(self) -> Status:
         status = self._store.status(self._board)
         if status.token != self._lease.token:
@@ -131,40 +146,41 @@ class Worker:
         self._publishes = status.publishes
         return status
 
-    def _follow(self, status: Status) -> Replica:
+    def _follow(self, status: Status, config: BoardConfig | None) -> Replica:
         """Make the ledger and its views those of `status`."""
-        replica = self._replica
+        self._config = config or self._config
+        replica, settings = self._replica, self._config.settings
         if replica is None:
             return self._load(status)
-        if status.revision != self._revision:
-            self._reconfigure(replica, status)
+        if settings != replica.ledger.settings:
+            # Detail that is no longer kept leaves the store too.
+            replica.ledger = Ledger.restore(replica.ledger.snapshot(), settings)
+            self._compactor.wanted = True
         if status.last != replica.mark:
-            duplicates = replica.ledger.duplicates
+            duplicates, batches = replica.ledger.duplicates, replica.ledger.batches
             try:
                 self._unpublished += replica.advance(status.last)
             except Diverged:
                 log.warning("the log has changed; reloading", extra={"board": self._board})
                 return self._load(status)
             metrics.DUPLICATES.labels(self._board).inc(replica.ledger.duplicates - duplicates)
-            self._changed_at = self._clock()
+            if replica.ledger.batches != batches:
+                self._changed_at = self._clock()
+        if config is not None:
+            self._configure(replica, status)
         return replica
 
     def _load(self, status: Status) -> Replica:
         self._replica, self._unpublished = None, []
         self._outlets.republish()
-        config = self._store.config(self._board)
-        replica = self._replica = Replica.load(self._store, self._board, status, config.settings)
+        replica = Replica.load(self._store, self._board, status, self._config.settings)
         metrics.DUPLICATES.labels(self._board).inc(replica.ledger.duplicates)
-        self._outlets.configure(replica.ledger, config.views)
-        self._revision, self._changed_at = status.revision, self._clock()
+        self._configure(replica, status)
+        self._replica = replica
         return replica
 
-    def _reconfigure(self, replica: Replica, status: Status) -> None:
-        config = self._store.config(self._board)
-        if config.settings != replica.ledger.settings:
-            replica.ledger = Ledger.restore(replica.ledger.snapshot(), config.settings)
-            self._compactor.wanted = True  # Detail that is no longer kept leaves the store too.
-        self._outlets.configure(replica.ledger, config.views)
+    def _configure(self, replica: Replica, status: Status) -> None:
+        self._outlets.configure(replica.ledger, self._config)
         self._revision, self._changed_at = status.revision, self._clock()
 
     def _caught_up(self, replica: Replica) -> None:

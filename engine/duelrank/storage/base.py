@@ -3,9 +3,10 @@
 from abc import abstractmethod
 from typing import Self
 
-from duelrank.storage.catalogue import Catalogue, check_name
+from duelrank.storage.catalogue import check_name
 from duelrank.storage.checkpoints import Checkpoint, Checkpoints
 from duelrank.storage.config import BoardConfig
+from duelrank.storage.erasures import Erasures
 from duelrank.storage.errors import Backlog, Fenced, NotFound, StoreError, Unavailable
 from duelrank.storage.leases import Leases
 from duelrank.storage.letters import DEAD_LETTERS, DeadLetter
@@ -29,7 +30,7 @@ __all__ = [
 ]
 
 
-class Store(Catalogue, Leases, Publications, Checkpoints, Log):
+class Store(Erasures, Leases, Publications, Checkpoints, Log):
     """Safe to share between threads. Any call may block, and raise Unavailable or FormatError.
 
     Code that needs only one of these parts asks for that part.

@@ -7,9 +7,8 @@ from threading import Event
 
 from msgspec.structs import replace
 
-from duelrank import limits
 from duelrank.errors import OptionError, quote
-from duelrank.options import BoardSettings, ViewOptions
+from duelrank.options import BoardSettings, ViewOptions, is_token
 from duelrank.storage.config import BoardConfig, decode_config, encode_config
 from duelrank.storage.errors import NotFound
 from duelrank.storage.log import (
@@ -42,29 +41,26 @@ class Catalogue(ABC):
         return decode_config(self._config(board))
 
     def put_settings(self, board: str, settings: BoardSettings) -> None:
-        self._edit(board, lambda config: replace(config, settings=settings))
+        """Whatever that breaks or discards. Users' changes go through `BoardConfig.changed`."""
+        self.edit(board, lambda config: replace(config, settings=settings))
 
     def put_view(self, board: str, view: str, options: ViewOptions) -> None:
         """Raises OptionError for a view that the board cannot serve."""
-
-        def put(config: BoardConfig) -> BoardConfig:
-            config.settings.admit(options)
-            views = {**config.views, check_name(view, "view"): options}
-            if len(views) > limits.VIEWS:
-                raise OptionError(f"a board has at most {limits.VIEWS} views; delete one first")
-            return replace(config, views=views)
-
-        self._edit(board, put)
+        views = {check_name(view, "view"): options}
+        self.edit(board, lambda config: config.changed(config.settings, views))
 
     def delete_view(self, board: str, view: str) -> None:
         def delete(config: BoardConfig) -> BoardConfig:
             if view == "default":
                 raise OptionError("every board has the view default; change its options instead")
-            if config.views.pop(view, None) is None:
+            if (gone := config.views.pop(view, None)) is None:
                 raise NotFound(f"board {quote(board)} has no view {quote(view)}")
+            default = config.views["default"]  # An item that was erased while hidden stays hidden.
+            hidden = dict.fromkeys([*default.hidden, *filter(is_token, gone.hidden)])
+            config.views["default"] = replace(default, hidden=tuple(hidden))
             return config
 
-        self._edit(board, delete)
+        self.edit(board, delete)
 
     @abstractmethod
     def delete(self, board: str) -> None:
@@ -74,11 +70,13 @@ class Catalogue(ABC):
     def changes(self, stop: Event) -> Iterator[str]:
         """Yield every board's name, then each again when it gets a delta, options or a lease."""
 
-    def _edit(self, board: str, change: Callable[[BoardConfig], BoardConfig]) -> None:
+    def edit(self, board: str, change: Callable[[BoardConfig], BoardConfig]) -> BoardConfig:
+        """Change the config in one step, and return it. `change` may be called again."""
         while True:
             old = self._config(board)
-            if self._swap_config(board, old, encode_config(change(decode_config(old)))):
-                return
+            config = change(decode_config(old))
+            if (new := encode_config(config)) == old or self._swap_config(board, old, new):
+                return config
 
     @abstractmethod
     def _create(self, board: str, config: BoardConfig) -> None: ...

@@ -9,33 +9,65 @@ import polars as pl
 
 from duelrank.errors import quote
 from duelrank.events.tallies import Tallies, dimension_of
+from duelrank.ledger.erasure import Erasure
 from duelrank.ledger.snapshot import Snapshot
 from duelrank.storage import format1
 from duelrank.storage.format import format_of, pack_tallies, unknown, unpack
 
 # Each frame's columns. `rows` may also have those of any dimension.
-_DELTA = {"items": {"item"}, "rows": {"a", "b", "outcome", "sided", "weight", "id"}}
-_SNAPSHOT = _DELTA | {"ids": {"id"}, "horizon": {"time"}, "declared": {"item"}}
+_ERASED = {"kind": pl.String, "name": pl.String, "token": pl.String}
+_DELTA = {
+    "items": {"item"},
+    "rows": {"a", "b", "outcome", "sided", "weight", "id"},
+    "erased": set(_ERASED),
+}
+_SNAPSHOT = _DELTA | {
+    "ids": {"id"},
+    "horizon": {"time"},
+    "declared": {"item"},
+    "overflow": {"column", "weight"},
+}
 
 
 def pack_snapshot(snapshot: Snapshot) -> bytes:
+    tallies, overflow = snapshot.tallies, snapshot.overflow
+    voters = tallies.rows.get_column("voter", default=tallies.items.clear())
+    tokens = [
+        (kind, None, token)
+        for kind, names in (("item", tallies.items), ("voter", voters))
+        for token in names.filter(names.str.starts_with(" ")).unique().sort()
+    ]
+    optional = {
+        "erased": pl.DataFrame(tokens, _ERASED, orient="row"),
+        "overflow": pl.DataFrame({"column": list(overflow), "weight": list(overflow.values())}),
+    }
     return pack_tallies(
-        snapshot.tallies,
+        tallies,
         ids=pl.DataFrame({"id": snapshot.ids}),
         horizon=pl.DataFrame({"time": [snapshot.horizon]}),
         declared=pl.DataFrame({"item": snapshot.declared}),
+        **{name: frame for name, frame in optional.items() if len(frame)},
     )
+
+
+def pack_erasure(erasure: Erasure) -> bytes:
+    row = erasure.kind, erasure.name, erasure.token
+    return pack_tallies(Tallies.of_items(), erased=pl.DataFrame([row], _ERASED, orient="row"))
 
 
 def unpack_snapshot(data: bytes, sided_voters: bool = False) -> Snapshot:
     """`sided_voters` is `format1.voters_chose_sides` of the whole board."""
     tallies, frames = _unpack(data, _SNAPSHOT, sided_voters)
     ids, declared = frames["ids"]["id"].to_numpy(), frames["declared"]["item"].to_numpy()
-    return Snapshot(tallies, ids, frames["horizon"].item(), declared)
+    overflow = dict(frames["overflow"].rows()) if "overflow" in frames else {}
+    return Snapshot(tallies, ids, frames["horizon"].item(), declared, overflow)
 
 
-def unpack_delta(data: bytes, sided_voters: bool) -> Tallies:
-    return _unpack(data, _DELTA, sided_voters)[0]
+def unpack_delta(data: bytes, sided_voters: bool) -> list[Tallies | Erasure]:
+    """What it does to a ledger, in order."""
+    tallies, frames = _unpack(data, _DELTA, sided_voters)
+    erased = frames["erased"].to_dicts() if "erased" in frames else []
+    return [tallies, *(Erasure(**row) for row in erased)]
 
 
 def _unpack(

@@ -21,11 +21,16 @@ class Publications(ABC):
 
     @abstractmethod
     def publish(
-        self, lease: Lease, view: str, head: Head | None, blobs: Mapping[str, bytes | None]
+        self,
+        lease: Lease,
+        view: str,
+        head: Head | None,
+        blobs: Mapping[str, bytes | None],
+        afresh: bool = False,
     ) -> None:
         """Atomically write the head and these blobs (None deletes one), then announce a head.
 
-        Raises Fenced.
+        With `afresh`, all of the view's other blobs go. Raises Fenced.
         """
 
     @abstractmethod

@@ -1,10 +1,13 @@
 """A board's content in memory: its snapshot, and its log up to a mark."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import groupby
+from typing import Self, cast
 
 from duelrank.errors import quote
+from duelrank.events.tallies import Tallies
+from duelrank.ledger.erasure import Erasure
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings
 from duelrank.storage.checkpoints import Checkpoint, Checkpoints
@@ -63,8 +66,14 @@ class Replica:
         return [delta.time for delta in deltas]
 
     def _add(self, deltas: Sequence[Delta], sided_voters: bool) -> None:
-        for tallies in joined(unpack_delta(delta.data, sided_voters) for delta in deltas):
-            self.ledger.add(tallies)
+        steps = (step for delta in deltas for step in unpack_delta(delta.data, sided_voters))
+        for kind, run in groupby(steps, type):
+            if kind is Erasure:
+                for erasure in cast(Iterable[Erasure], run):
+                    self.ledger.erase(erasure)
+            else:
+                for tallies in joined(cast(Iterable[Tallies], run)):
+                    self.ledger.add(tallies)
         if deltas:
             self.mark = deltas[-1].mark
 

@@ -29,12 +29,12 @@ class LiveGraph:
 
     @property
     def changed(self) -> bool:
-        return self._inbox.changes != []
+        return self._inbox.changes != [] or self.selection.timing.outdated
 
     def update(self) -> Update:
         """Take in what the ledger has added."""
         changes = self._inbox.take()
-        update = None if changes is None else self._apply(changes)
+        update = None if changes is None or self.selection.timing.outdated else self._apply(changes)
         if update is None:
             self._restart()
             entries = self.selection.select(self._ledger.entries())
@@ -90,8 +90,8 @@ class LiveGraph:
         return Update(Change(None if faded else np.concatenate(edges), total), added, fresh=False)
 
     def _take(self, entries: Entries) -> Ints:
-        if len(hidden := self.selection.hidden()):
-            secret = entries.filter(np.isin(entries.a, hidden) | np.isin(entries.b, hidden))
+        if len(self.selection.hidden()):
+            secret = entries.filter(self.selection.secret(entries))
             edge, _ = self._secret_edges.add(pair_keys(secret.a, secret.b))
             weights, x = self.selection.timing.weights(secret), np.zeros((0, 0))
             self._secret.add(

@@ -26,8 +26,8 @@ class Capture:
         """Columns item, opponent, wins, losses and ties, both ways round and sorted by item."""
         selection = Selection(self.ledger, self.options)
         entries, names = selection.select(self.ledger.entries()), selection.naming.values
-        hidden = selection.hidden()
-        secret = np.isin(entries.a, hidden) | np.isin(entries.b, hidden)
+        unnamed = np.union1d(selection.hidden(), selection.erased())
+        secret = np.isin(entries.a, unnamed) | np.isin(entries.b, unnamed)
         entries = replace(entries, sides=None).filter(entries.counts.any(axis=1) & ~secret)
         a, b, (wins, losses, ties, both_bad) = entries.a, entries.b, entries.counts.T
         columns = ["item", "opponent", "wins", "losses", "ties"]
@@ -55,8 +55,11 @@ class Capture:
             replace(residuals, counts=entries.counts),  # An old vote says as much of its voter.
             selection.naming.values,
         )
-        return report.with_columns(excluded=pl.col("voter").is_in(self.options.exclude_voters))
+        favourite = pl.col("favourite").cast(pl.String).str.replace("^ .*", "(erased)")
+        return report.filter(~pl.col("voter").str.starts_with(" ")).with_columns(
+            favourite, excluded=pl.col("voter").is_in(self.options.exclude_voters)
+        )
 
 
 def capture(view: View) -> Capture:
-    return Capture(view.ledger.frozen(), view.options, view.forecaster)
+    return Capture(view.ledger.frozen(), view.live.selection.options, view.forecaster)

@@ -10,7 +10,7 @@ from duelrank.events.tallies import FEATURE, TAG
 from duelrank.events.values import Outcome
 from duelrank.ledger.entries import Entries
 from duelrank.ledger.ledger import Ledger
-from duelrank.options import ViewOptions
+from duelrank.options import ViewOptions, is_token
 from duelrank.views.naming import Naming
 from duelrank.views.timing import Timing
 
@@ -57,12 +57,25 @@ class Selection:
             renamed = self.naming.renamed
             entries = replace(entries, a=renamed(entries.a), b=renamed(entries.b))
             keep &= entries.a != entries.b
-        entries = entries.filter(self.timing.admit(entries, keep))
+        public = ~self.secret(entries) if options.hidden else True
+        entries = entries.filter(self.timing.admit(entries, keep, public))
         return _by_side(entries) if options.side_advantage else entries
 
     def hidden(self) -> Ints:
         """The numbers of the hidden items that the ledger has. An old name hides its new one."""
         found = self.naming.find(self.options.hidden)
+        return found[found >= 0]
+
+    def secret(self, entries: Entries) -> Mask:
+        """Which of these selected entries are a hidden item's."""
+        hidden = self.hidden()
+        return np.isin(entries.a, hidden) | np.isin(entries.b, hidden)
+
+    def erased(self) -> Ints:
+        """The numbers of the erased items, but for those that were merged into another."""
+        aliases = self.options.aliases
+        tokens = {*self.ledger.erased, *filter(is_token, aliases.values())} - aliases.keys()
+        found = self.naming.find(tokens)
         return found[found >= 0]
 
     def weighted(self, entries: Entries) -> Floats:

@@ -9,6 +9,7 @@ import polars as pl
 
 from duelrank.arrays.compiled import Floats, Ints, Mask
 from duelrank.errors import FitError, nearest, quote
+from duelrank.options import is_token
 from duelrank.solve.graph import GAMES
 from duelrank.solve.groups import Groups
 from duelrank.views.live import LiveGraph
@@ -29,7 +30,7 @@ class Standings:
     scores: Floats  # about the mean of `reference`, in a group that has any; else about its own
     record: Floats  # (n, 4), as in `Graph`, but without results against hidden items
     groups: Groups
-    listed: Mask  # not hidden, and not a name that an alias replaced
+    listed: Mask  # not hidden or erased, and not a name that an alias replaced
     waiting: Mask  # declared, and without a result in this view
     anchors: Ints
     reference: Ints  # the anchors; and in other groups with a hidden item, the listed ones
@@ -45,18 +46,20 @@ class Standings:
         listed = np.ones(graph.n, np.bool_)
         listed[[old for old, new in naming.moves.items() if old != new]] = False
         listed[selection.hidden()] = False
+        centred = listed.copy()  # An erased item stays in the mean, so that no rating moves.
+        listed[selection.erased()] = False
         waiting = np.zeros(graph.n, np.bool_)
         waiting[naming.renamed(selection.ledger.declared)] = True
         waiting &= listed & ~groups.active
 
-        anchors = _anchors(selection, groups, listed)
-        labels, ratings = groups.label[anchors], np.array(list(options.anchor.values()))
+        anchors, ratings = _anchors(selection, groups, listed)
+        labels = groups.label[anchors]
         origins = {label: float(ratings[labels == label].mean()) for label in labels.tolist()}
         # About a mean that included a hidden item, the other scores would add up to minus its own.
         veiled = np.setdiff1d(groups.label[selection.hidden()], labels)
         reference = anchors
         if len(veiled):
-            reference = np.union1d(anchors, np.flatnonzero(listed & np.isin(groups.label, veiled)))
+            reference = np.union1d(anchors, np.flatnonzero(centred & np.isin(groups.label, veiled)))
         if len(reference):
             scores = scores - groups.totals(scores * groups.weights(reference))[groups.label]
         record, events = live.public_totals()
@@ -151,27 +154,33 @@ class Standings:
     @cached_property
     def _group_order(self) -> Ints:
         """Labels by games, size and first name, none of which the order of events can move."""
+        name = pl.when("listed").then("name")  # Groups with nothing to show take the last numbers.
         columns = {"label": self.groups.label, "games": self.record[:, GAMES], "name": self.names}
         groups = (
-            pl.DataFrame(columns)
+            pl.DataFrame(columns | {"listed": self.listed})
             .filter(self.groups.active)
             .group_by("label")
-            .agg(pl.len(), pl.col("games").sum().round(6), pl.col("name").min())
+            .agg(pl.col("listed").sum(), pl.col("games").sum().round(6), name.min())
         )
-        ordered = groups.sort("games", "len", "name", descending=[True, True, False])
+        ordered = groups.sort(
+            pl.col("listed") > 0, "games", "listed", "name", descending=[True, True, True, False]
+        )
         return ordered["label"].to_numpy()
 
 
-def _anchors(selection: Selection, groups: Groups, listed: Mask) -> Ints:
-    """Raises FitError."""
-    names = list(selection.options.anchor) if len(groups.roots) else []
-    anchors = selection.naming.find(names)
-    for name, item in zip(names, anchors, strict=True):
-        if item < 0 or not groups.active[item]:
-            if name in selection.options.hidden or (item >= 0 and not listed[item]):
-                raise FitError("the anchor is not an item with results in this view")
-            hint = nearest(name, selection.naming.values.filter(listed & groups.active))
+def _anchors(selection: Selection, groups: Groups, listed: Mask) -> tuple[Ints, Floats]:
+    """With their ratings. A hidden one is unused, as the scale would give it. Raises FitError."""
+    options, naming = selection.options, selection.naming
+    hidden = {options.aliases.get(name, name) for name in options.hidden}
+    names = [name for name in options.anchor if options.aliases.get(name, name) not in hidden]
+    anchors = {}
+    for name, item in zip(names, naming.find(names), strict=True):
+        if item >= 0 and groups.active[item]:
+            anchors[name] = item
+        elif len(groups.roots) and not is_token(name):
+            hint = nearest(name, naming.values.filter(listed & groups.active))
             raise FitError(
                 f"the anchor {quote(name)} is not an item with results in this view{hint}"
             )
-    return anchors
+    ratings = [options.anchor[name] for name in anchors]
+    return np.array(list(anchors.values()), np.int32), np.array(ratings)

@@ -21,16 +21,30 @@ class Timing:
         self._ledger, self._options = ledger, options
         self._grain = seconds(ledger.settings.time_grain)
         self._untimed = self._rolled_up = self._timed = 0.0  # events, before any window
+        self._told = np.zeros(3)  # of the public events: those untimed, rolled up and yet to come
+        self._next = math.inf  # the first time that is yet to come
+        self._follows_events = options.timed and options.as_of is None
         self._times, self._events = Index(), np.zeros(0)  # the events that count at each time
         self.now: int | None = None  # the time from which ages count
         if options.moment is not None:
             self.now = options.moment // self._grain * self._grain
 
-    def admit(self, entries: Entries, keep: Mask) -> Mask:
-        """Those of `keep` that are in time. Moves `now` up to the newest of them."""
+    @property
+    def outdated(self) -> bool:
+        """Whether an event's time has come, or the clock has been set back past one that counts."""
+        present = self._ledger.present
+        return self._follows_events and not (self.now or -math.inf) <= present < self._next
+
+    def admit(self, entries: Entries, keep: Mask, public: Mask | bool) -> Mask:
+        """Those of `keep` that are in time. Moves `now` up to the newest whose time has come.
+
+        Notes and the span tell only of `public` entries.
+        """
         options, size = self._options, np.einsum("ec->e", entries.counts) * keep
+        told = size * public
         if "time" not in entries.details.columns:
             self._untimed += size.sum()
+            self._told[0] += told.sum()
             return keep & (not options.timed)
         column = entries.details["time"]
         untimed, time = column.is_null().to_numpy(), column.fill_null(0).to_numpy()
@@ -39,14 +53,20 @@ class Timing:
         self._untimed += size[untimed].sum()
         self._rolled_up += size[rolled_up].sum()
         self._timed += size[timed].sum()
-        if options.timed and options.as_of is None and timed.any():
-            newest = int(time[timed].max())
-            self.now = newest if self.now is None else max(self.now, newest)
+        self._told[:2] += told[untimed].sum(), told[rolled_up].sum()
+        if self._follows_events:
+            if (ahead := timed & (time > self._ledger.present)).any():
+                self._next = min(self._next, int(time[ahead].min()))
+                self._told[2] += told[ahead].sum()
+                timed &= ~ahead
+            if timed.any():
+                newest = int(time[timed].max())
+                self.now = newest if self.now is None else max(self.now, newest)
         if self.now is not None:
             timed &= time <= self.now
             if options.window is not None:
                 timed &= time > self.now - seconds(options.window)
-        self._count(time[timed], size[timed])
+        self._count(time[timed], told[timed])
         if not options.timed:
             return keep
         return np.asarray(timed if self._needs_ages else timed | (keep & rolled_up))
@@ -67,7 +87,7 @@ class Timing:
         if not len(times):
             return None
         span = span_of(int(times.min()), int(times.max()), self._grain)
-        return span | {"first": None} if self._rolled_up and not self._needs_ages else span
+        return span | {"first": None} if self._told[1] and not self._needs_ages else span
 
     def check(self) -> None:
         """Raise FitError if the view needs times that no tally has."""
@@ -87,13 +107,16 @@ class Timing:
     def notes(self) -> list[str]:
         options, notes = self._options, []
         window = seconds(options.window) if options.window else math.inf
-        if options.timed and self._untimed:
-            notes.append(f"{self._untimed:,.10g} events have no time and are left out.")
-        rolled_up = f"{self._rolled_up:,.10g} events are older than the board's detail_for"
-        if self._rolled_up and self._needs_ages:
+        untimed, old, ahead = self._told
+        if options.timed and untimed:
+            notes.append(f"{untimed:,.10g} events have no time and are left out.")
+        if ahead:
+            notes.append(f"{ahead:,.10g} events are dated ahead, and count once their time comes.")
+        rolled_up = f"{old:,.10g} events are older than the board's detail_for"
+        if old and self._needs_ages:
             if self.now is not None and self.now - window + 1 < self._ledger.horizon:
                 notes.append(f"{rolled_up}, have lost their times, and are left out.")
-        elif self._rolled_up and options.exclude_voters:
+        elif old and options.exclude_voters:
             notes.append(f"{rolled_up} and have lost their voters, so no ban applies to them.")
         return notes
 

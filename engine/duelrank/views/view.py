@@ -20,12 +20,14 @@ from duelrank.views.audit import Audit
 from duelrank.views.candidates import Meetings
 from duelrank.views.fitter import Fitter
 from duelrank.views.live import LiveGraph, Update
+from duelrank.views.naming import Naming
 from duelrank.views.notes import notes_on
 from duelrank.views.ranking import Ranking
 from duelrank.views.residuals import Forecaster
 from duelrank.views.standings import Standings
 from duelrank.views.table import Table
 from duelrank.views.timing import Span
+from duelrank.views.unmatched import Advice
 
 
 class View:
@@ -34,19 +36,24 @@ class View:
     def __init__(self, ledger: Ledger, options: ViewOptions) -> None:
         ledger.settings.admit(options)
         self.ledger, self.options = ledger, options
+        if banned := ledger.settings.banned_voters:
+            voters = (*options.exclude_voters, *banned)
+            options = msgspec.structs.replace(options, exclude_voters=voters)
         self.live, self.fitter = LiveGraph(ledger, options), Fitter(options)
         self.link = self.fitter.link
         self.forecaster = Forecaster(self.link, np.zeros(0), {}, {})  # of the last fit
         self.span: Span | None = None  # of events whose times the ledger did not keep
+        self.advice: list[str] = []  # the last ranking's notes that are for an operator alone
+        self._advice = Advice()
         self._audit: Audit | None = None
         self._known: Known | None = None
         self._parts: dict[str, View] = {}
-        self._values_read: dict[int, int] = {}
+        self._values_read = -1, 0  # the ledger's revision, and its tallies so far
         self._more_values = False
 
     @property
     def changed(self) -> bool:
-        """Whether the ledger has had a batch since the last refit."""
+        """Whether the ledger has had a batch since the last refit, or an event's time has come."""
         return self.live.changed
 
     @property
@@ -80,32 +87,50 @@ class View:
             known = known.after(update.change.weight / graph.weight) if known and stands else None
             errors = self._errors(fit, sampling, inflation, standings, known)
         table = Table(standings, errors, self.options.intervals)
+        self.advice = list(self._advice.notes(selection))
         about = {
             "span": selection.timing.span() or self.span,
             "fit": self._describe(fit, table),
-            "notes": notes_on(selection, fit, self._audit, table, self._more_values),
+            "notes": [
+                *notes_on(selection, fit, self._audit, table, self._more_values),
+                *self.advice,
+            ],
         }
         return Ranking(table, self.forecaster, self._meetings(), self.options, about, started)
 
     def parts(self) -> dict[str, "View"]:
         """A view for each value of the tag `split`, in order of first appearance."""
-        tag, ledger = self.options.split, self.ledger
-        if tag and TAG + tag in ledger.columns:
-            start = self._values_read.get(ledger.horizon, 0)  # A roll-up renumbers the tallies.
-            self._values_read = {ledger.horizon: len(ledger)}
-            values = ledger.details[TAG + tag][start:].drop_nulls().unique(maintain_order=True)
-            if tag in self.options.where:
-                values = values.filter(values.is_in(self.options.allowed(tag)))
-            for value in values:
-                if value in self._parts:
-                    continue
-                if len(self._parts) == limits.PARTS:
-                    self._more_values = True
-                    break
-                where = {**self.options.where, tag: value}
-                options = msgspec.structs.replace(self.options, split=None, where=where)
-                self._parts[value] = View(ledger, options)
+        tag, ledger, (revision, read) = self.options.split, self.ledger, self._values_read
+        if not tag or (revision, read) == (ledger.revision, len(ledger)):
+            return self._parts
+        before, self._values_read = self._parts, (ledger.revision, len(ledger))
+        if revision != ledger.revision:
+            self._parts, self._more_values, read = {}, False, 0
+        for value in self._values(tag, read):
+            if value in self._parts:
+                continue
+            if len(self._parts) == limits.PARTS:
+                self._more_values = True
+                break
+            where = {**self.options.where, tag: value}
+            options = msgspec.structs.replace(self.options, split=None, where=where)
+            self._parts[value] = before.get(value) or View(ledger, options)
         return self._parts
+
+    def _values(self, tag: str, start: int) -> list[str]:
+        """Those of the tallies from `start` on, less any that are cancelled or hidden."""
+        if TAG + tag not in self.ledger.columns:
+            return []
+        entries, naming = self.ledger.entries(), Naming(self.ledger.names, self.options.aliases)
+        counted = np.asarray(entries.counts[start:].any(axis=1))
+        if self.options.hidden:
+            for side in (entries.a, entries.b):
+                counted &= ~np.isin(naming.renamed(side[start:]), naming.find(self.options.hidden))
+        values = entries.details[TAG + tag][start:].filter(counted)
+        values = values.drop_nulls().unique(maintain_order=True)
+        if tag in self.options.where:
+            values = values.filter(values.is_in(self.options.allowed(tag)))
+        return values.to_list()
 
     def _audited(self, last: Audit | None, update: Update, dispersion: float) -> Audit:
         selection, graph = self.live.selection, self.live.graph

@@ -1,14 +1,17 @@
 """Routes for boards, their settings and their views."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from msgspec.structs import asdict
 
-from duelrank.errors import OptionError, quote
+from duelrank.ledger.erasure import without_tokens
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.publishing.reader import options_of, view_names
 from duelrank.storage.catalogue import check_name
+from duelrank.storage.config import BoardConfig
+from duelrank.storage.discarding import refuse_loss
 from duelrank.storage.errors import NotFound
 from duelrank.storage.format import FormatError
 from duelrank_service.api import shapes
@@ -33,6 +36,7 @@ async def _given(request: Request) -> Any:
 
 
 Given = Annotated[dict[str, Any], Depends(_given)]
+Discard = Annotated[bool, Query(description="Go ahead even if detail is lost for good.")]
 
 
 @router.get("", **route(may_read, shapes.Boards))
@@ -53,24 +57,39 @@ def list_boards(request: Request) -> Response:
 @router.get("/{board}", **route(may_manage, BoardSettings))
 def get_settings(request: Request, board: str) -> Response:
     """The board's settings."""
-    return tagged(request, asdict(store_of(request).config(board_of(board)).settings))
+    settings = store_of(request).config(board_of(board)).settings
+    return tagged(request, asdict(without_tokens(settings)))
 
 
 @router.put("/{board}", **route(may_manage, BoardSettings, BoardSettings))
-def put_settings(request: Request, board: str, given: Given) -> Response:
+def put_settings(request: Request, board: str, given: Given, discard: Discard = False) -> Response:
     """Create the board, or replace its settings. Those left out return to their defaults."""
     store, settings = store_of(request), BoardSettings.parse(given)
     store.check_durable()
-    stored = store.create(board_of(board), settings)
-    for view, options in stored.views.items():
-        try:
-            settings.admit(options)
-        except OptionError as error:
-            raise OptionError(
-                f"these settings would break the view {quote(view)}: {error}"
-            ) from None
-    store.put_settings(board, settings)
-    return json_response(asdict(settings))
+    store.create(board_of(board), settings)
+    return _change_settings(request, board, lambda _: settings, discard)
+
+
+@router.patch("/{board}", **route(may_manage, BoardSettings, BoardSettings))
+def patch_settings(
+    request: Request, board: str, given: Given, discard: Discard = False
+) -> Response:
+    """Change the settings that are given, and keep the rest. null returns one to its default."""
+    store_of(request).check_durable()
+    return _change_settings(request, board_of(board), lambda held: held.patched(given), discard)
+
+
+def _change_settings(
+    request: Request, board: str, wanted: Callable[[BoardSettings], BoardSettings], discard: bool
+) -> Response:
+    def change(old: BoardConfig) -> BoardConfig:
+        new = old.changed(wanted(without_tokens(old.settings)), {})
+        if not discard:
+            remedy = "PATCH changes only the fields given. To go ahead, add ?discard=true."
+            refuse_loss(store_of(request), board, old.settings, new.settings, remedy)
+        return new
+
+    return json_response(asdict(without_tokens(store_of(request).edit(board, change).settings)))
 
 
 @router.delete("/{board}", **route(may_manage, None))
@@ -86,7 +105,7 @@ def delete_board(request: Request, board: str) -> Response:
 def get_view(request: Request, board: str, view: str) -> Response:
     """The view's options."""
     config = store_of(request).config(board_of(board))
-    return tagged(request, asdict(options_of(config, check_name(view, "view"))))
+    return tagged(request, asdict(without_tokens(options_of(config, check_name(view, "view")))))
 
 
 @router.put("/{board}/views/{view}", **route(may_manage, ViewOptions, ViewOptions))
@@ -98,6 +117,19 @@ def put_view(request: Request, board: str, view: str, given: Given) -> Response:
     store.create(board_of(board), BoardSettings())
     store.put_view(board, view, options)
     return json_response(asdict(options))
+
+
+@router.patch("/{board}/views/{view}", **route(may_manage, ViewOptions, ViewOptions))
+def patch_view(request: Request, board: str, view: str, given: Given) -> Response:
+    """Change the options that are given, and keep the rest. null returns one to its default."""
+
+    def change(config: BoardConfig) -> BoardConfig:
+        held = without_tokens(options_of(config, check_name(view, "view")))
+        return config.changed(config.settings, {view: held.patched(given)})
+
+    store_of(request).check_durable()
+    config = store_of(request).edit(board_of(board), change)
+    return json_response(asdict(without_tokens(config.views[view])))
 
 
 @router.delete("/{board}/views/{view}", **route(may_manage, None))

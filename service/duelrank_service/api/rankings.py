@@ -1,4 +1,4 @@
-"""Routes that read what is published."""
+"""Routes for a board's rankings, items and voters."""
 
 from typing import Annotated
 
@@ -7,11 +7,20 @@ from starlette.concurrency import run_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from duelrank.certainty.pairs import Goal
+from duelrank.ledger.erasure import Kind
 from duelrank.publishing.contents import LEADERS
 from duelrank_service.api import shapes
 from duelrank_service.api.access import is_operator, may_manage, may_read
 from duelrank_service.api.errors import json_response
-from duelrank_service.api.messages import ROWS, Offset, ViewName, board_of, reader_of, tagged
+from duelrank_service.api.messages import (
+    ROWS,
+    Offset,
+    ViewName,
+    board_of,
+    reader_of,
+    store_of,
+    tagged,
+)
 from duelrank_service.api.openapi import route
 from duelrank_service.api.stream import Audience, Hub
 
@@ -55,6 +64,12 @@ def get_item(request: Request, board: str, item: str, view: ViewName = "default"
     return tagged(request, reader_of(request, board, view).item(item))
 
 
+@router.delete("/items/{item:name}", **route(may_manage, None))
+def erase_item(request: Request, board: str, item: str) -> Response:
+    """Erase an item's name for good. Its results stay, so no other rating moves."""
+    return _erase(request, board, "item", item)
+
+
 @router.get("/matchups", **route(may_read, shapes.Matchups))
 def get_matchups(
     request: Request,
@@ -89,3 +104,15 @@ def get_voters(
 ) -> Response:
     """The report on voters, most suspicious first."""
     return tagged(request, reader_of(request, board, view).voters(limit, offset))
+
+
+@router.delete("/voters/{voter:name}", **route(may_manage, None))
+def erase_voter(request: Request, board: str, voter: str) -> Response:
+    """Erase a voter's name for good. Their votes count as before, or stay banned."""
+    return _erase(request, board, "voter", voter)
+
+
+def _erase(request: Request, board: str, kind: Kind, name: str) -> Response:
+    store_of(request).check_durable()
+    store_of(request).erase(board_of(board), kind, name)
+    return Response(status_code=204)

@@ -180,10 +180,10 @@ def test_a_reader_never_takes_a_later_editions_chunks_for_its_own(large):
 def test_an_edition_that_the_store_refused_is_written_again(large, monkeypatch):
     publish, failures = large.store.publish, [Unavailable("down")]
 
-    def flaky(lease, view, head, blobs):
+    def flaky(lease, view, head, *more):
         if head is None and failures:
             raise failures.pop()
-        publish(lease, view, head, blobs)
+        publish(lease, view, head, *more)
 
     monkeypatch.setattr(large.store, "publish", flaky)
     large.play()

@@ -77,10 +77,10 @@ def test_views_and_parts_follow_the_options(store):
     assert items(store, "v:y z") == ["c", "a"]
     untouched = head(store)["version"]
 
-    store.put_view("b", "v", ViewOptions(split="t", where={"t": "x"}, hidden=("b",)))
+    store.put_view("b", "v", ViewOptions(split="t", where={"t": "x"}, aliases={"b": "d"}))
     board.step()
     assert store.published("b") == ["default", "v", "v:x"]
-    assert items(store, "v:x") == ["a"]
+    assert items(store, "v:x") == ["a", "d"]
     assert head(store)["version"] == untouched
 
     store.delete_view("b", "v")

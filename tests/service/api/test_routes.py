@@ -65,7 +65,7 @@ def test_views_and_settings_change_a_running_board(serve, store, league):
     assert "soils" in api.put(B, json={"keep": []}).json()["error"]["message"]
     assert api.delete(f"{B}/views/soils").status_code == 204
     assert api.get(f"{B}/ranking?view=soils:clay").status_code == 404
-    assert api.put(B, json={"keep": []}).json() == api.get(B).json()
+    assert api.put(f"{B}?discard=true", json={"keep": []}).json() == api.get(B).json()
     assert store.config("b").settings == BoardSettings(keep=())
     assert api.delete(B).status_code == 204
     assert api.get(f"{B}/ranking").status_code == 404
@@ -130,7 +130,7 @@ def test_every_mistake_gets_the_one_error_shape(serve, monkeypatch):
     too_much = b" " * (messages.OPTIONS_BYTES + 1)
     for method, path, body, status, word in [
         ("GET", "/nowhere", None, 404, "/docs"),
-        ("PATCH", B, None, 405, "Not Allowed"),
+        ("POST", B, None, 405, "Not Allowed"),
         ("GET", "/v1/boards/none/ranking", None, 404, "no board"),
         ("GET", "/v1/boards/none/dead-letters", None, 404, "no board"),
         ("GET", "/v1/boards/none/stream", None, 404, "no board"),

@@ -15,7 +15,12 @@ from duelrank.storage.redis.part import RedisPart
 
 class RedisPublications(RedisPart, Publications):
     def publish(
-        self, lease: Lease, view: str, head: Head | None, blobs: Mapping[str, bytes | None]
+        self,
+        lease: Lease,
+        view: str,
+        head: Head | None,
+        blobs: Mapping[str, bytes | None],
+        afresh: bool = False,
     ) -> None:
         top = (
             [(rating, item) for item, rating in head.top if not math.isnan(rating)] if head else []
@@ -26,6 +31,7 @@ class RedisPublications(RedisPart, Publications):
             lease.board,
             *(lease.token, view, key(lease.board, "updates")),
             *((1, head.document) if head else (0, b"")),
+            int(afresh),
             *(len(top), *chain.from_iterable((float(rating), item) for rating, item in top)),
             *(len(kept), *chain.from_iterable(kept)),
             *(name for name, data in blobs.items() if data is None),

@@ -59,6 +59,16 @@ local function begin(id, config, revision)
   changed()
 end
 
+local function append(commit, time, delta)
+  local number, last, offset = get('number', 'last', 'offset')
+  local chained = string.sub(redis.sha1hex(last .. commit), 1, #last)
+  number, offset = digits(number + 1), digits(offset + #delta)
+  call('XADD', log, number .. '-0',
+    'id', chained, 'offset', offset, 'previous', last, 'time', time, 'data', delta)
+  call('HSET', state, 'number', number, 'last', chained, 'offset', offset)
+  changed()
+end
+
 -- Takes a total, a limit and then the remaining arguments as dead letters.
 local function add_letters()
   local total, limit = arg(), arg()
@@ -130,6 +140,20 @@ call('HSET', state, 'config', arg(), 'revision', arg())
 changed()
 return 1
 
+--- erase allow-oom
+if get('config') ~= arg() then return 0 end
+local config, revision = arg(), arg()
+call('HSET', state, 'config', config, 'revision', revision)
+append(revision, arg(), arg())
+for k = taken + 1, #ARGV do call('LREM', letters, 1, ARGV[k]) end
+return 1
+
+--- scrub allow-oom
+-- A trim only marks the entries that share a node with later ones, and a dump would hold them.
+local entries = call('XRANGE', log, '-', '+')
+call('DEL', log)
+for _, entry in ipairs(entries) do call('XADD', log, entry[1], unpack(entry[2])) end
+
 --- delete allow-oom
 if get('id') ~= arg() then return 1 end
 if not declared() then return 0 end
@@ -166,8 +190,7 @@ return call('HGETALL', positions)
 --- commit
 local board, commit, remember, limit, time = arg(), arg(), arg(), arg(), arg()
 local has_delta, delta = arg() == '1', arg()
-local id, number, last, offset, base, size =
-  get('id', 'number', 'last', 'offset', 'base_offset', 'size')
+local id, offset, base, size = get('id', 'offset', 'base_offset', 'size')
 if not id then return refuse('absent') end
 if board ~= '' and board ~= id then return refuse('reborn') end
 if call('ZSCORE', receipts, commit) then return end
@@ -179,12 +202,7 @@ for _ = 1, tonumber(arg()) do
 end
 if has_delta then
   if offset - base > limit + 2 * size then return refuse('backlog') end
-  local chained = string.sub(redis.sha1hex(last .. commit), 1, #last)
-  number, offset = digits(number + 1), digits(offset + #delta)
-  call('XADD', log, number .. '-0',
-    'id', chained, 'offset', offset, 'previous', last, 'time', time, 'data', delta)
-  call('HSET', state, 'number', number, 'last', chained, 'offset', offset)
-  changed()
+  append(commit, time, delta)
 end
 for source, position in pairs(moves) do call('HSET', positions, source, position) end
 add_letters()
@@ -251,6 +269,7 @@ end
 if get('token') ~= arg() then return refuse('lease') end
 local ranking, top, blobs = unpack(KEYS, 10, 12)
 local view, channel, has_head, document = arg(), arg(), arg() == '1', arg()
+if arg() == '1' then call('DEL', blobs) end
 if has_head then
   call('SET', ranking, document)
   call('DEL', top)

@@ -3,12 +3,15 @@
 from duelrank.storage.base import Store
 from duelrank.storage.redis.catalogue import RedisCatalogue
 from duelrank.storage.redis.checkpoints import RedisCheckpoints
+from duelrank.storage.redis.erasures import RedisErasures
 from duelrank.storage.redis.leases import RedisLeases
 from duelrank.storage.redis.log import RedisLog
 from duelrank.storage.redis.publications import RedisPublications
 
 
-class RedisStore(RedisCatalogue, RedisLeases, RedisPublications, RedisCheckpoints, RedisLog, Store):
+class RedisStore(
+    RedisCatalogue, RedisErasures, RedisLeases, RedisPublications, RedisCheckpoints, RedisLog, Store
+):
     def __init__(self, url: str, trusted: bool) -> None:
         super().__init__(url, trusted)
         try:

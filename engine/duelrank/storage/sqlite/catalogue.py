@@ -6,7 +6,7 @@ from threading import Event
 from duelrank.storage.catalogue import Catalogue
 from duelrank.storage.config import BoardConfig
 from duelrank.storage.errors import refusal
-from duelrank.storage.log import Manifest, Mark, random_id
+from duelrank.storage.log import Manifest, Mark
 from duelrank.storage.sqlite.part import SqlitePart
 
 
@@ -37,8 +37,4 @@ class SqliteCatalogue(SqlitePart, Catalogue):
 
     def _swap_config(self, board: str, old: bytes, new: bytes) -> bool:
         with self._write(board) as rows:
-            if rows.config() != old:
-                return False
-            rows.run("UPDATE configs SET config = ?2 WHERE board = ?1", new)
-            rows.run("UPDATE boards SET revision = ?2 WHERE name = ?1", random_id())
-            return True
+            return rows.swap_config(old, new)

@@ -12,13 +12,20 @@ from duelrank.storage.sqlite.part import SqlitePart
 
 class SqlitePublications(SqlitePart, Publications):
     def publish(
-        self, lease: Lease, view: str, head: Head | None, blobs: Mapping[str, bytes | None]
+        self,
+        lease: Lease,
+        view: str,
+        head: Head | None,
+        blobs: Mapping[str, bytes | None],
+        afresh: bool = False,
     ) -> None:
         with self._fenced(lease) as rows:
             rows.run("UPDATE boards SET publishes = publishes + 1 WHERE name = ?1")
             if head is not None:
                 stamp = random_id()
                 rows.run("REPLACE INTO heads VALUES (?1, ?2, ?3, ?4)", view, stamp, head.document)
+            if afresh:
+                rows.run("DELETE FROM blobs WHERE board = ?1 AND view = ?2", view)
             for name, data in blobs.items():
                 rows.run(
                     "DELETE FROM blobs WHERE board = ?1 AND view = ?2 AND name = ?3", view, name

@@ -55,6 +55,13 @@ class BoardRows:
             raise refusal("absent", self.board)
         return config
 
+    def swap_config(self, old: bytes, new: bytes) -> bool:
+        if self.config() != old:
+            return False
+        self.run("UPDATE configs SET config = ?2 WHERE board = ?1", new)
+        self.run("UPDATE boards SET revision = ?2 WHERE name = ?1", random_id())
+        return True
+
     def status(self) -> Status:
         row = self.run(
             "SELECT revision, token, publishes, manifest, last FROM boards WHERE name = ?1"

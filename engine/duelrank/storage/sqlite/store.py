@@ -3,13 +3,20 @@
 from duelrank.storage.base import Store
 from duelrank.storage.sqlite.catalogue import SqliteCatalogue
 from duelrank.storage.sqlite.checkpoints import SqliteCheckpoints
+from duelrank.storage.sqlite.erasures import SqliteErasures
 from duelrank.storage.sqlite.leases import SqliteLeases
 from duelrank.storage.sqlite.log import SqliteLog
 from duelrank.storage.sqlite.publications import SqlitePublications
 
 
 class SqliteStore(
-    SqliteCatalogue, SqliteLeases, SqlitePublications, SqliteCheckpoints, SqliteLog, Store
+    SqliteCatalogue,
+    SqliteErasures,
+    SqliteLeases,
+    SqlitePublications,
+    SqliteCheckpoints,
+    SqliteLog,
+    Store,
 ):
     def ping(self) -> None:
         with self._database.read() as db:
