@@ -9,7 +9,7 @@ from weakref import WeakSet
 import numpy as np
 import polars as pl
 
-from duelrank.arrays.compiled import Ints, kernel
+from duelrank.arrays.compiled import Ints, Mask, kernel
 from duelrank.arrays.index import Index, Names, grown, row_hashes
 from duelrank.events.tallies import Tallies, dimension_of
 from duelrank.ledger import clock, columns, pairs, rollup
@@ -37,6 +37,7 @@ class Ledger:
         self.overflow: dict[str, float] = {}  # the events of each name past the board's limit
         self.batches = 0  # that changed anything
         self.revision = 0  # grows when tallies may have been renumbered, cancelled or revived
+        self.cluttered = False  # Most names are of items without tallies; `restore` drops them.
         self._due = math.inf  # the first time that may move the cutoff
         self._seen = SeenIds(settings.dedupe_window)
         self._inboxes: WeakSet[Inbox] = WeakSet()
@@ -140,8 +141,7 @@ class Ledger:
 
     def snapshot(self) -> Snapshot:
         """Without the items and dimensions that only cancelled tallies had."""
-        rows, used = self.tallies().rows, np.zeros(len(self.names), np.bool_)
-        used[rows["a"].to_numpy()] = used[rows["b"].to_numpy()] = used[self.declared] = True
+        used = self._used(rows := self.tallies().rows)
         number = (used.cumsum() - 1).astype(np.uint32)
         if not used.all():
             rows = rows.with_columns(pl.Series(s, number[rows[s].to_numpy()]) for s in "ab")
@@ -177,6 +177,14 @@ class Ledger:
     def _recount(self, rows: pl.DataFrame) -> None:
         self._clear()
         self._count(np.arange(len(self.names), dtype=np.int32), rows)
+        used = int(np.count_nonzero(self._used(rows)))
+        self.cluttered = len(self.names) - used > max(CANCELLED, used)
+
+    def _used(self, rows: pl.DataFrame) -> Mask:
+        """Which items are in these rows, or declared."""
+        used = np.zeros(len(self.names), np.bool_)
+        used[rows["a"].to_numpy()] = used[rows["b"].to_numpy()] = used[self.declared] = True
+        return used
 
     def _pieces(self, rows: pl.DataFrame) -> list[pl.DataFrame]:
         """A retraction may make room for a name that follows it, in this batch as in the next."""

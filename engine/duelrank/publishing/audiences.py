@@ -15,6 +15,8 @@ from duelrank.options import ViewOptions
 from duelrank.storage.config import BoardConfig
 
 PRIVATE = "_"  # starts the name of an operator's publication, as it can start no view's
+# The cause of a failed fit, such as who is unbeaten, may tell of a hidden item's results.
+UNTOLD = "this view has no ranking under its options; an operator is told why"
 
 
 class Seal(msgspec.Struct, frozen=True):

@@ -12,7 +12,7 @@ import polars as pl
 
 from duelrank.options import ViewOptions
 from duelrank.publishing import history
-from duelrank.publishing.audiences import PRIVATE, Seal, hidden_in
+from duelrank.publishing.audiences import PRIVATE, UNTOLD, Seal, hidden_in
 from duelrank.publishing.contents import Contents
 from duelrank.publishing.editions import Blobs, Edition, Missing, writes
 from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, pack_rows
@@ -99,7 +99,8 @@ class Publisher:
         """Replace the ranking with the reason why there is none."""
         stamp, afresh = self._next_stamp(), self._break_seal(options or ViewOptions())
         blobs: Blobs = {HEAD: Latest(stamp, error=message, seal=self.seal).encode()}
-        self._announce(self._absence(stamp, "fit_failed", message), blobs, afresh)
+        public = UNTOLD if self.seal.hidden else message
+        self._announce(self._absence(stamp, "fit_failed", public), blobs, afresh)
 
     def tick(self, view: "View") -> None:
         """Start on the edition of the last head, if it has none and it is this view's turn."""

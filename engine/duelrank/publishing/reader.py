@@ -10,7 +10,7 @@ from duelrank.certainty import pairs
 from duelrank.errors import FitError, quote
 from duelrank.events.values import parse_name
 from duelrank.options import ViewOptions
-from duelrank.publishing.audiences import PRIVATE, Seal, hidden_in
+from duelrank.publishing.audiences import PRIVATE, UNTOLD, Seal, hidden_in
 from duelrank.publishing.editions import Edition, Missing
 from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, unfitted, unpack_rows
 from duelrank.publishing.searches import SearchCache
@@ -50,7 +50,7 @@ class Reader:
         if (message := self._latest.error) is not None:
             for name in self.hidden:
                 message = message.replace(quote(name), "a hidden item")
-            raise FitError(message)
+            raise FitError(UNTOLD if self.hidden and not operator else message)
         self.version: int = self._latest.summary["version"]
 
     def head(self) -> Document:

@@ -166,7 +166,9 @@ class Worker:
             metrics.DUPLICATES.labels(self._board).inc(replica.ledger.duplicates - duplicates)
             if replica.ledger.batches != batches:
                 self._changed_at = self._clock()
-        if config is not None:
+        if cluttered := replica.ledger.cluttered:
+            replica.ledger = Ledger.restore(replica.ledger.snapshot(), settings)
+        if cluttered or config is not None:
             self._configure(replica, status)
         return replica
 

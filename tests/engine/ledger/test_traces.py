@@ -8,7 +8,7 @@ from duelrank import limits
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import DAY, BoardSettings
 from duelrank.storage.contents import pack_snapshot, unpack_snapshot
-from tests.engine.scheduler.rig import tallies_of, win
+from tests.engine.scheduler.rig import Stepper, feed, head, tallies_of, win
 
 KEPT = [win("oak", "elm"), win("elm", "oak"), win("oak", "elm", tags={"soil": "clay"})]
 DETAILS = {"voter": "ana", "tags": {"mood": "odd", "soil": "peat"}, "features": {"height": 2}}
@@ -86,3 +86,11 @@ def test_cancelled_tallies_leave_memory():
         ledger.add(tallies_of(*votes))
         ledger.add(tallies_of(*map(undone, votes)))
     assert len(ledger) <= 1_300
+
+
+def test_the_names_of_cancelled_items_leave_a_scheduler(store):
+    board, events = Stepper(store), [win("oak", f"sapling {k}") for k in range(1_500)]
+    for sent in (KEPT, events + [*map(undone, events)], KEPT):
+        feed(store, *sent)
+        board.step()
+    assert (len(board.worker._replica.ledger.names), head(store)["events"]) == (2, 6)

@@ -94,6 +94,15 @@ def test_only_an_operator_is_told_of_a_name_that_matches_nothing(store, board):
         assert "match" not in str([read(store, view).page()["notes"], head(store, view)["notes"]])
 
 
+def test_only_an_operator_is_told_why_a_fit_failed(store, board):
+    store.put_view("b", "flat", ViewOptions(prior=0, where={"soil": "clay"}, hidden=("secret",)))
+    board.step()
+    assert "unbeaten" not in head(store, "flat")["error"]["message"]
+    for operator, cause in ((True, "a hidden item is unbeaten"), (False, "^this view has no rank")):
+        with pytest.raises(duelrank.Error, match=cause):
+            read(store, "flat", operator)
+
+
 def test_a_group_of_hidden_items_takes_no_number():
     events = [*KNOWN, *[win("secret", "other")] * 2, win("p", "q")]
     assert set(duelrank.rank(events, hidden=["secret", "other"]).table["group"]) == {0, 1}

@@ -17,6 +17,7 @@ from duelrank.storage.errors import Unavailable
 from duelrank.storage.format import unpack
 from duelrank.storage.letters import DeadLetter, mentioning, pack_letters
 from tests.engine.scheduler.rig import Stepper, feed, win
+from tests.servers.support import wait_until
 
 ITEM, VOTER = "Zq7-Wjx", "Kv9-Xpf"
 EVENTS = [
@@ -53,7 +54,7 @@ def raw_bytes(location):
     with closing(redis.Redis.from_url(location)) as server:
         server.config_set("rdbcompression", "no")
         try:
-            return b"".join(server.dump(key) for key in server.keys())
+            return b"".join(server.dump(key) for key in server.scan_iter())
         finally:
             server.config_set("rdbcompression", "yes")
 
@@ -121,7 +122,8 @@ def test_the_next_scheduler_finishes_an_erasure(store, store_location, board, mo
     with monkeypatch.context() as patch:
         patch.setattr(store, step, fail)
         if step == "publish":
-            pytest.raises(Unavailable, board.step)
+            with pytest.raises(Unavailable):
+                board.step()
         else:
             board.step()
     assert store.config("b").erasing
@@ -139,6 +141,16 @@ def test_an_erasure_leaves_the_log_of_a_busy_board(store, store_location, board,
     feed(store, win("oak", "elm"))
     board.step()
     assert Reader(store, "b", "default", operator=True).head()["events"] == len(EVENTS) + 2
+
+
+def test_a_board_whose_table_lags_its_head_is_erased_too(store, store_location, board, monkeypatch):
+    monkeypatch.setattr("duelrank.publishing.publisher.FEW_ITEMS", 1)
+    monkeypatch.setattr("duelrank.publishing.pace.SHARE", 1)
+    for change in (id, erase_both):
+        change(store)
+        wait_until(lambda: not board.step() and not board.worker._outlets.pending)
+    assert not any(traces(store, store_location))
+    assert len(Reader(store, "b", "default", operator=False).item("oak")["history"]) == 2
 
 
 def test_nobody_is_served_an_erased_name_and_a_later_event_starts_afresh(store, board, monkeypatch):
