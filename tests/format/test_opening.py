@@ -131,3 +131,15 @@ def test_a_scheduler_publishes_the_same_rankings(old):
             expected = without_hidden_results(expected)
         assert found["events"] == expected["events"], view
         assert found["items"] == list(map(roughly, expected["items"])), view
+
+
+@only_stores
+def test_a_name_can_be_erased_from_it(old, tmp_path):
+    old.erase(BOARD, "item", "érable")
+    with running(old):
+        wait_until(lambda: not old.config(BOARD).erasing)
+    before = EXPECTED["rankings"]["default"]["items"]
+    expected = {row["item"]: row["rating"] for row in before if row["item"] != "érable"}
+    found = {row["item"]: row["rating"] for row in contents.ranking(old, "default")["items"]}
+    assert found == pytest.approx(expected, 1e-4)
+    assert not any("érable".encode() in file.read_bytes() for file in tmp_path.glob("store.*"))

@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from duelrank.errors import quote
 from duelrank.events.tallies import Tallies
 from duelrank.ledger.erasure import Erasure
-from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings
 from duelrank.storage.checkpoints import Checkpoint, Checkpoints
 from duelrank.storage.contents import unpack_delta, unpack_snapshot
 from duelrank.storage.errors import Unavailable
 from duelrank.storage.format1 import voters_chose_sides
-from duelrank.storage.joining import joined
 from duelrank.storage.log import Delta, Log, Mark, Status
+
+if TYPE_CHECKING:  # The API imports this module, and needs no compiler until it loads a board.
+    from duelrank.ledger.ledger import Ledger
 
 PAGE_DELTAS = 2_000
 PAGE_BYTES = 16 << 20
@@ -36,12 +37,14 @@ class Diverged(Unavailable):
 class Replica:
     store: Log
     board: str
-    ledger: Ledger
+    ledger: "Ledger"
     mark: Mark
 
     @classmethod
     def load(cls, store: Log, board: str, status: Status, settings: BoardSettings) -> Self:
         """The board as of `status`. Raises Diverged and FormatError."""
+        from duelrank.ledger.ledger import Ledger
+
         # Fetch everything before the slow work, which leaves a compaction less time to interfere.
         manifest, chunks = status.manifest, []
         deltas = _read_log(store, board, manifest.mark, status.last)
@@ -66,6 +69,8 @@ class Replica:
         return [delta.time for delta in deltas]
 
     def _add(self, deltas: Sequence[Delta], sided_voters: bool) -> None:
+        from duelrank.storage.joining import joined
+
         steps = (step for delta in deltas for step in unpack_delta(delta.data, sided_voters))
         for kind, run in groupby(steps, type):
             if kind is Erasure:
@@ -78,7 +83,7 @@ class Replica:
             self.mark = deltas[-1].mark
 
 
-def read_board(store: Checkpoints, board: str) -> tuple[Ledger, Checkpoint]:
+def read_board(store: Checkpoints, board: str) -> tuple["Ledger", Checkpoint]:
     """Everything that a board holds, as of one moment. It needs no lease."""
     for _ in range(TRIES):
         status, checkpoint = store.checkpoint(board)
@@ -89,7 +94,7 @@ def read_board(store: Checkpoints, board: str) -> tuple[Ledger, Checkpoint]:
     raise Diverged(board)
 
 
-def read_ledger(store: Checkpoints, board: str) -> Ledger:
+def read_ledger(store: Checkpoints, board: str) -> "Ledger":
     return read_board(store, board)[0]
 
 

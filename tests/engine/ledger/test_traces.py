@@ -90,7 +90,7 @@ def test_cancelled_tallies_leave_memory():
 
 def test_the_names_of_cancelled_items_leave_a_scheduler(store):
     board, events = Stepper(store), [win("oak", f"sapling {k}") for k in range(1_500)]
-    for sent in (KEPT, events + [*map(undone, events)], KEPT):
+    for sent in (KEPT, [*events, *map(undone, events)], KEPT):
         feed(store, *sent)
         board.step()
     assert (len(board.worker._replica.ledger.names), head(store)["events"]) == (2, 6)

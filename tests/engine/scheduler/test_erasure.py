@@ -165,6 +165,7 @@ def test_nobody_is_served_an_erased_name_and_a_later_event_starts_afresh(store, 
     assert (row["wins"], row["losses"]) == (0, 1)
 
 
+@pytest.mark.parametrize("store_location", ["sqlite", "cluster"], indirect=True)
 def test_a_ban_on_the_board_reaches_every_view_and_outlasts_erasure(store, board):
     store.put_view("b", "v", ViewOptions(exclude_voters=("bo",)))
     store.put_settings("b", BoardSettings(banned_voters=(VOTER,)))
