@@ -9,11 +9,16 @@ from collections.abc import Iterator
 from duelrank import limits
 from duelrank.events.tallies import TAG, dimension_of
 from duelrank.storage.base import BoardConfig
+from duelrank.storage.errors import Unavailable
 from duelrank.storage.format import unpack_tallies
 from duelrank.storage.log import Log, Manifest, Status
-from duelrank.storage.replica import TRIES, Diverged
 
 PAGE_DELTAS = 64
+TRIES = 10
+
+
+class _Moved(Exception):
+    """The log was compacted as it was read, or went back in time."""
 
 
 class Roster:
@@ -34,11 +39,11 @@ class Roster:
                     self._load(config, status.manifest)
                 for delta in self._deltas(status):
                     self._add(delta)
-            except Diverged:
+            except _Moved:
                 continue
             self._basis = config, status.manifest
             return
-        raise Diverged(self._board)
+        raise Unavailable("the board kept changing as it was read; nothing was stored")
 
     def _load(self, config: BoardConfig, manifest: Manifest) -> None:
         self.items, self.columns, self._mark = set(), set(), manifest.mark
@@ -49,7 +54,7 @@ class Roster:
     def _chunks(self, manifest: Manifest) -> Iterator[bytes]:
         for index in range(manifest.chunks):
             if (chunk := self._store.chunk(self._board, manifest.generation, index)) is None:
-                raise Diverged(self._board)
+                raise _Moved
             yield chunk
 
     def _deltas(self, status: Status) -> Iterator[bytes]:
@@ -58,15 +63,17 @@ class Roster:
             end = min(first + PAGE_DELTAS - 1, last.number)
             for delta in self._store.deltas(self._board, first, end):
                 if delta.previous != self._mark.id:
-                    raise Diverged(self._board)
+                    raise _Moved
                 self._mark = delta.mark
                 yield delta.data
         if self._mark != last:
-            raise Diverged(self._board)
+            raise _Moved
 
     def _add(self, data: bytes) -> None:
-        tallies, _ = unpack_tallies(data)
+        tallies, more = unpack_tallies(data)
         self.items.update(tallies.items.to_list())
+        if "erased" in more:  # A vote must not bring the name back.
+            self.items.difference_update(more["erased"].filter(kind="item")["name"].to_list())
         for column in tallies.rows:
             kind = dimension_of(column.name)
             if kind not in ("tags", "features") or not column.count():

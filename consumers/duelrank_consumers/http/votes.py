@@ -11,6 +11,7 @@ from duelrank.errors import InputError, quote
 from duelrank.events.batch import Batch
 from duelrank.events.tallies import FEATURE, TAG
 from duelrank.events.values import parse_name
+from duelrank.publishing.audiences import hidden_in
 from duelrank.storage.base import BoardConfig
 from duelrank_consumers.http.lines import Line
 from duelrank_consumers.http.recent import RecentVotes
@@ -35,12 +36,10 @@ class Booth:
         # The operator has also given the board any name that a view's options hold.
         self._columns = {TAG + tag for view in self._views for tag in view.tags}
         self._columns |= {FEATURE + name for view in self._views for name in view.features or ()}
-        self._renamed: set[str] = set()
-        self._hidden = {name for view in self._views for name in view.hidden}
+        self._hidden = hidden_in(self._views)
         aliases = [pair for view in self._views for pair in view.aliases.items()]
-        for names, among in ((self._renamed, roster.items), (self._hidden, self._hidden)):
-            targets = {new for old, new in aliases if old in among or new in among}
-            names |= targets | {old for old, new in aliases if new in targets}
+        targets = {new for old, new in aliases if old in roster.items or new in roster.items}
+        self._renamed = targets | {old for old, new in aliases if new in targets}
 
     def read(self, lines: Sequence[Line], sees_hidden: bool) -> Iterator[Vote | InputError]:
         """A verdict on each line."""

@@ -68,6 +68,17 @@ def test_a_vote_names_only_items_that_the_board_has_by_now(api):
     assert vote(api, WIN).status_code == 422
 
 
+def test_a_vote_does_not_bring_an_erased_item_back(api, replica):
+    assert vote(api, VOTE).json() == TAKEN
+    api.delete(f"{B}/items/elm").raise_for_status()
+    for server in (api, replica()):
+        assert [vote(server, each).status_code for each in (WIN, UNDO)] == [422, 422]
+    compact(api)
+    assert vote(api, WIN).status_code == 422
+    api.post(f"{B}/items", json=["elm"])
+    assert vote(api, WIN).json() == TAKEN
+
+
 def test_a_long_plain_body_of_votes_adds_no_item(api):
     body = b'{"winner": "fir", "loser": "oak"}\n' * 500
     answer = api.post(f"{B}/events", content=body, headers={"Authorization": "Bearer vote"})
