@@ -23,3 +23,6 @@ LINE_BYTES = 64 << 20  # a line of a file, or one value of a JSON document
 UNPACKED_BYTES = 64 << 20  # What is held whole may unpack to this much,
 UNPACKED_RATIO = 100  # or to so many times its size.
 SHEET_CELLS = 50_000_000  # from a sheet's first cell to its last row and column
+
+MESSAGE_BYTES = 32 << 20  # in a Kafka message once it is decompressed, with its key and headers
+MESSAGE_LINES = 1_000_000

@@ -16,6 +16,10 @@ from duelrank_consumers.kafka.topic import Topic
 
 RETRY_SECONDS = 1.0
 
+# A topic may be about to appear, or be unknown to a broker that has just restarted, and the
+# members for a replaced board may be about to leave.
+_BRIEF = errors.UnknownTopicOrPartitionError, errors.InconsistentGroupProtocolError
+
 log = logging.getLogger(__name__)
 
 
@@ -52,13 +56,12 @@ def consume(store: Store, board: str, settings: KafkaSettings, stop: Event) -> N
                 raise SourceError(_explain(error, settings, group)) from None
             log.warning("retrying: %s", _explain(error, settings, group), extra={"board": board})
             stop.wait(RETRY_SECONDS)
+            if reached and not isinstance(error, _BRIEF):
+                calm = time.monotonic()  # An outage uses up none of the patience for what follows.
 
 
 def _may_pass(error: Exception, early: bool, reached: bool) -> bool:
-    # A topic may be about to appear, and the members for a replaced board about to leave.
-    if isinstance(
-        error, errors.UnknownTopicOrPartitionError | errors.InconsistentGroupProtocolError
-    ):
+    if isinstance(error, _BRIEF):
         return early
     return isinstance(error, PASSING) and (early or reached)
 
@@ -87,6 +90,8 @@ def _explain(error: Exception, settings: KafkaSettings, group: str) -> str:
                 f"the brokers lost messages of topic {topic} that were already counted, so any "
                 f"that took their offsets were not ({error}); start again to go on without them"
             )
+        case errors.BrokerResponseError() if isinstance(error, PASSING):
+            return f"Kafka at {brokers} answers, but cannot serve topic {topic} now ({error})"
         case errors.RetriableError() | errors.UnknownBrokerIdError() | errors.InvalidReceiveError():
             # Over TLS, a refused password may show only as a closed connection.
             security = "sasl_password" if settings.sasl_username else "whether they need SASL"

@@ -41,6 +41,7 @@ class Feed:
         self._settings, self._board_id = BoardSettings(), ""
         self._held: dict[int, Position] = {}  # our partitions, where reading and the store agree
         self._review_at = self._measure_at = self._warn_at = -math.inf
+        self._away = frozenset[int]()
         self._accepted = ACCEPTED.labels(board, "kafka")
         self._rejected = REJECTED.labels(board, "kafka")
         self._lag = LAG.labels(board)
@@ -104,11 +105,13 @@ class Feed:
         if mending := mend(stored, extent, owned, self._accept_gap):
             self._store.commit(self._board, replace(mending, board_id=self._board_id))
         elif stored.keys() >= set(owned):
-            for partition in owned:
+            readable = [p for p in owned if p in extent.first]  # Only these were checked for gaps.
+            for partition in readable:
                 if self._held.get(partition) != stored[partition]:
                     self._member.seek(partition, stored[partition].offset)
-            self._held = {partition: stored[partition] for partition in owned}
-            self._member.resume()
+            self._held = {partition: stored[partition] for partition in readable}
+            self._member.resume(readable)
+            self._report_away(extent.away.intersection(owned))
             self._measure(extent.end)
             self._review_at = time.monotonic() + REVIEW_SECONDS
         else:
@@ -129,7 +132,7 @@ class Feed:
             polled = self._member.poll(wait=False) if more_waiting and not full else {}
         # A fetch names its topic, and would read a re-created one from our offset onwards.
         topic_id, _ = self._topic.describe()
-        if any(position.topic_id != topic_id for position in self._held.values()):
+        if not all(position.is_in(topic_id) for position in self._held.values()):
             self._forget()
             return
         self._advance(self._moved(messages.offsets), messages)
@@ -166,6 +169,20 @@ class Feed:
         if offsets and not self._member.rebalanced:
             self._member.announce(offsets)
         self._measure_at = time.monotonic() + REVIEW_SECONDS
+
+    def _report_away(self, away: frozenset[int]) -> None:
+        topic, extra = self._topic.name, {"board": self._board}
+        for partition in sorted(away - self._away):
+            log.warning(
+                "partition %d of topic %s has no leader that answers, and waits while the others "
+                "are read; check the brokers that hold its replicas",
+                partition,
+                topic,
+                extra=extra,
+            )
+        for partition in sorted(self._away.intersection(self._held)):
+            log.info("reading partition %d of topic %s again", partition, topic, extra=extra)
+        self._away = away
 
     def _offsets(self) -> dict[int, int]:
         return {partition: position.offset for partition, position in self._held.items()}

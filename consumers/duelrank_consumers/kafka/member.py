@@ -1,6 +1,6 @@
 """One member of a consumer group. The group hands out partitions; the store says where to read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +9,7 @@ from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.errors import KafkaError
 
 from duelrank_consumers.kafka.clients import connect
+from duelrank_consumers.kafka.records import bound
 from duelrank_consumers.kafka.settings import KafkaSettings
 
 POLL_RECORDS = 2_000  # Few enough to be freed before the garbage collector looks at them twice.
@@ -47,6 +48,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             metadata_max_age_ms=5_000,  # how soon a new partition is noticed
             **POLLING,
         )
+        bound(self._consumer)
         self._consumer.subscribe([self._topic], listener=self)
 
     # These two run on the thread that sends heartbeats, so they must not wait for the store.
@@ -74,8 +76,10 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer.pause(*self._consumer.assignment())
         self._consumer.poll(_POLL_MS)
 
-    def resume(self) -> None:
-        self._consumer.resume(*self._consumer.assignment())
+    def resume(self, partitions: Collection[int]) -> None:
+        """Read just these."""
+        for key in self._consumer.assignment():
+            (self._consumer.resume if key.partition in partitions else self._consumer.pause)(key)
 
     def seek(self, partition: int, offset: int) -> None:
         self._consumer.seek(TopicPartition(self._topic, partition), offset)

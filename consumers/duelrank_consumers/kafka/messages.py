@@ -12,6 +12,7 @@ from duelrank.options import BoardSettings
 from duelrank.storage.base import DEAD_LETTERS, DeadLetter
 from duelrank.storage.format import pack_tallies
 from duelrank_consumers.kafka.positions import source_name
+from duelrank_consumers.kafka.records import TOO_LONG
 
 PAYLOAD_BYTES = 1_000  # kept in a dead letter
 
@@ -43,8 +44,12 @@ class Messages:
             try:
                 add_json(value)
             except InputError as error:
-                if _is_one_value(value):
+                if value is TOO_LONG:
+                    self._refuse(record, f"{limits.MESSAGE_BYTES:,} bytes, uncompressed")
+                elif _is_one_value(value):
                     self._reject(record, 1, str(error), value)
+                elif value.count(b"\n", 0, -1) >= limits.MESSAGE_LINES:
+                    self._refuse(record, f"{limits.MESSAGE_LINES:,} lines")
                 else:
                     self._add_lines(record)
         self.offsets[records[-1].partition] = records[-1].offset + 1
@@ -57,17 +62,20 @@ class Messages:
     def _add_lines(self, record: Any) -> None:
         add_json = self.events.add_json
         for number, line in enumerate(record.value.split(b"\n"), 1):
-            if line:
+            if line and not line.isspace():
                 try:
                     add_json(line)
                 except InputError as error:
-                    if not line.isspace():
-                        self._reject(record, number, str(error), line)
+                    self._reject(record, number, str(error), line)
 
     def _time_of(self, record: Any) -> int:
         """The message's time, unless it has none or the producer's clock is far ahead."""
         seconds, arrival = record.timestamp // 1000, self.events.arrival
         return int(seconds if 0 <= seconds <= arrival + limits.FUTURE_SECONDS else arrival)
+
+    def _refuse(self, record: Any, limit: str) -> None:
+        reason = f"the message is over {limit}, so none of it counts; send it in parts"
+        self._reject(record, 1, reason, record.value)
 
     def _reject(self, record: Any, line: int, reason: str, payload: bytes) -> None:
         self.dead_letters.append(

@@ -11,6 +11,8 @@ from duelrank.storage.log import random_id
 from duelrank_consumers.kafka.clients import SourceError
 from duelrank_consumers.kafka.topic import Extent
 
+UNSTARTED = -1  # the offset in a partition that was away when the board began
+
 log = logging.getLogger(__name__)
 
 
@@ -24,6 +26,10 @@ class Position(NamedTuple):
     def parse(cls, stored: str) -> Self:
         topic_id, _, offset = stored.rpartition(":")
         return cls(topic_id, int(offset))
+
+    def is_in(self, topic_id: str) -> bool:
+        """A broker before Kafka 2.8 gives no id, so only two ids can show another topic."""
+        return self.topic_id == topic_id or not (self.topic_id and topic_id)
 
     def __str__(self) -> str:
         return f"{self.topic_id}:{self.offset}"
@@ -73,37 +79,43 @@ def mend(
         if (gap := _gap(partition, position, extent))
     }
     # Another member may have read past what looks like a gap, and be about to commit.
-    ours = gaps.keys() & owned or any(gap.lost.topic_id != extent.topic_id for gap in gaps.values())
+    ours = gaps.keys() & owned or any(not gap.lost.is_in(extent.topic_id) for gap in gaps.values())
     if ours:
         return _cross(gaps, extent.topic, accepted)
-    if extent.first.keys() - stored.keys():
-        return _begin(stored, extent)
-    return None
+    # A topic gains an id when its brokers are upgraded, and keeps its offsets.
+    named = {
+        partition: position._replace(topic_id=extent.topic_id)
+        for partition, position in stored.items()
+        if extent.topic_id and not position.topic_id and partition in extent.first.keys() - gaps
+    }
+    changes = named | _starts(stored, extent)
+    return Commit(random_id(), None, moves(extent.topic, stored, changes)) if changes else None
 
 
-def _begin(stored: Mapping[int, Position], extent: Extent) -> Commit:
+def _starts(stored: Mapping[int, Position], extent: Extent) -> dict[int, Position]:
     """Give every partition a position, so that a loss shows even in one that was never read."""
     if not stored and any(extent.first.values()):
         log.warning(
             "the topic's earliest messages are already deleted; starting at the oldest that remain",
             extra={"topic": extent.topic, "offsets": extent.first},
         )
-    # A partition that was added after the board began owes it every message.
-    starts = {
-        partition: Position(extent.topic_id, 0 if stored else first)
-        for partition, first in extent.first.items()
-        if partition not in stored
-    }
-    return Commit(random_id(), None, moves(extent.topic, stored, starts))
+    starts = {}
+    for partition, first in (extent.first | dict.fromkeys(extent.away, UNSTARTED)).items():
+        if partition not in stored:
+            # A partition that was added after the board began owes it every message.
+            starts[partition] = Position(extent.topic_id, 0 if stored else first)
+        elif stored[partition].offset == UNSTARTED != first:
+            starts[partition] = Position(extent.topic_id, first)
+    return starts
 
 
 def _gap(partition: int, position: Position, extent: Extent) -> Gap | None:
-    # A partition that is not listed may only be too new for the broker that answered.
+    # A partition that is not listed may be away, or too new for the broker that answered.
     first, end = extent.first.get(partition, 0), extent.end.get(partition, position.offset)
-    if position.topic_id != extent.topic_id:
-        onward = first
+    if not position.is_in(extent.topic_id):
+        onward = UNSTARTED if partition in extent.away else first
         cause = f"the topic was re-created, and the old one was read to offset {position.offset}"
-    elif position.offset < first:
+    elif UNSTARTED < position.offset < first:
         onward = first
         cause = f"retention deleted offsets {position.offset} to {first - 1} before they were read"
     elif position.offset > end:

@@ -6,7 +6,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from kafka import TopicPartition
+from kafka import TopicPartition, errors
 from kafka.net.selector import NetworkSelector
 from prometheus_client import REGISTRY
 
@@ -15,6 +15,7 @@ from duelrank.storage import open_store
 from duelrank.storage.base import Commit, Move, Unavailable
 from duelrank_consumers.kafka.clients import SourceError
 from duelrank_consumers.kafka.positions import positions_in
+from duelrank_consumers.kafka.topic import Topic
 from tests.consumers.kafka.reading import await_wins, consuming, failure, rows, win, wins
 from tests.servers.support import free_port, wait_until
 
@@ -274,6 +275,51 @@ def test_a_long_outage_is_outwaited_and_does_not_block_a_stop(store, kafka, monk
             kafka.restart()
         kafka.send(topic, [win()])
         await_wins(store, topic, oak=2)
+
+
+def test_an_unknown_topic_just_after_a_long_outage_is_outwaited(store, kafka, monkeypatch):
+    monkeypatch.setattr("duelrank_consumers.kafka.feed.OUTAGE_SECONDS", 0)
+    monkeypatch.setattr("duelrank_consumers.kafka.consumer.RETRY_SECONDS", 0.5)
+    topic, describe, answers = kafka.create_topic(), Topic.describe, []
+
+    def restarting(self):
+        if answers:
+            raise answers.pop(0)
+        return describe(self)
+
+    monkeypatch.setattr(Topic, "describe", restarting)
+    kafka.send(topic, [win()])
+    with consuming(store, kafka.address, topic, connect_timeout=2) as running:
+        await_wins(store, topic, oak=1)
+        answers += [errors.KafkaConnectionError] * 5 + [errors.UnknownTopicOrPartitionError]
+        kafka.send(topic, [win()])
+        wait_until(lambda: running.done() or (not answers and wins(store, topic) == {"oak": 2}))
+        assert not running.done()
+
+
+def test_a_topic_that_gains_an_id_is_read_on(store, kafka, monkeypatch):
+    """tests/faults/slow_kafka.py upgrades a real broker."""
+    topic, describe = kafka.create_topic(2), Topic.describe
+    monkeypatch.setattr(Topic, "describe", lambda self: ("", describe(self)[1]))
+    kafka.send(topic, [win()] * 100)
+    with consuming(store, kafka.address, topic):
+        await_wins(store, topic, oak=100)
+        monkeypatch.undo()
+        wait_until(lambda: not any(at.startswith(":") for at in store.positions(topic).values()))
+        kafka.send(topic, [win("ash")])
+        await_wins(store, topic, oak=100, ash=1)
+
+
+def test_a_partition_without_a_leader_waits_alone(store, kafka, monkeypatch, caplog):
+    """tests/faults/slow_kafka.py stops a real leader."""
+    topic, describe = kafka.create_topic(2), Topic.describe
+    monkeypatch.setattr(Topic, "describe", lambda self: (describe(self)[0], {0: 1, 1: -1}))
+    kafka.send(topic, [win(), win("ash")] * 3)
+    with consuming(store, kafka.address, topic):
+        await_wins(store, topic, oak=3)
+        assert f"partition 1 of topic {topic} has no leader" in caplog.text
+        monkeypatch.undo()
+        await_wins(store, topic, oak=3, ash=3)
 
 
 def test_unreachable_brokers_are_named(store):

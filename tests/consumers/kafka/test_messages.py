@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from duelrank import limits
 from duelrank.options import BoardSettings
 from duelrank.storage.base import DEAD_LETTERS
 from duelrank.storage.format import unpack_tallies
@@ -84,6 +85,26 @@ def test_a_flood_of_bad_lines_is_counted_and_only_its_end_is_held():
     assert len(letters) == 3 * DEAD_LETTERS
     assert len({letter.position for letter in letters}) == DEAD_LETTERS + 1
     assert letters[-DEAD_LETTERS].position == f"offset 10, line {2 * DEAD_LETTERS + 1}"
+
+
+@pytest.mark.parametrize("line", [b"\n", b" \n", b"x\n"])
+def test_a_message_of_too_many_lines_is_one_dead_letter(line):
+    messages = gather(win(), win() + b"\n" + line * limits.MESSAGE_LINES + win(), win())
+    (letter,) = messages.dead_letters
+    assert "over 1,000,000 lines" in letter.reason
+    assert len(messages.events) == 2
+
+
+def test_a_message_may_have_as_many_lines_as_the_limit():
+    messages = gather(win() + b"\n" * (limits.MESSAGE_LINES - 1) + win() + b"\n")
+    assert (len(messages.events), messages.dead_letters) == (2, [])
+
+
+def test_a_very_long_line_is_one_short_dead_letter():
+    messages = gather(b"\n".join([win(), win(note="x" * limits.EVENT_BYTES), win()]))
+    (letter,) = messages.dead_letters
+    assert "bytes long" in letter.reason
+    assert (len(letter.payload), len(messages.events)) == (1000, 2)
 
 
 def test_an_event_split_over_two_messages_is_not_joined():

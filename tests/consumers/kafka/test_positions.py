@@ -54,3 +54,30 @@ def test_a_partition_that_became_shorter_is_a_gap():
 def test_a_topic_recreated_with_fewer_partitions_leaves_no_old_position():
     commit = crossed(stored(9, 9), extent((0, 20), topic_id="new"), "re-created")
     assert [move.new for move in commit.moves.values()] == ["new:0", "new:0"]
+
+
+def unnamed(*offsets):
+    return {partition: Position("", offset) for partition, offset in enumerate(offsets)}
+
+
+def test_a_topic_that_gains_an_id_keeps_its_offsets():
+    commit = mend(unnamed(7, 8), extent((0, 9), (0, 8)), [0], None)
+    assert commit.moves == {"kafka:t:0": Move(":7", "id:7"), "kafka:t:1": Move(":8", "id:8")}
+    assert not commit.dead_letters
+
+
+def test_gaining_an_id_hides_no_gap():
+    crossed(unnamed(7), extent((0, 4)), "the brokers lost messages")
+
+
+def test_a_broker_that_is_not_upgraded_yet_changes_nothing():
+    assert mend(stored(7), extent((0, 9), topic_id=""), [0], None) is None
+
+
+def test_a_partition_that_is_away_at_the_start_begins_at_its_oldest_message():
+    without = Extent("t", "id", {0: 5}, {0: 9}, frozenset([1]))
+    begun = {name: move.new for name, move in mend({}, without, [0, 1], None).moves.items()}
+    waiting = positions_in("t", begun)
+    assert mend(waiting, without, [0, 1], None) is None
+    commit = mend(waiting, extent((5, 9), (3, 8)), [0, 1], None)
+    assert commit.moves == {"kafka:t:1": Move("id:-1", "id:3")}
