@@ -12,6 +12,7 @@ from duelrank.storage.errors import StoreError, Unavailable
 from duelrank.storage.format import FormatError
 from duelrank.storage.letters import DeadLetter
 from duelrank.storage.log import Commit, Move
+from duelrank.storage.sqlite.database import WAL_BYTES
 
 
 def execute(path, statement):
@@ -94,3 +95,33 @@ def test_a_full_disk_is_passing_and_loses_nothing(tmp_path):
             store.commit("b", commit)
     with open_store(str(tmp_path / "db")) as store:
         assert [delta.data for delta in store.deltas("b", 1, 99)] == deltas
+
+
+def test_the_log_is_copied_only_while_nobody_can_write(tmp_path, monkeypatch):
+    """A commit at the start of a checkpoint can corrupt the file, before SQLite 3.51.3."""
+    path, connect, locked = tmp_path / "db", sqlite3.connect, []
+
+    def on_statement(statement):
+        if "wal_checkpoint" in statement:
+            with closing(connect(path, timeout=0)) as rival:
+                try:
+                    rival.execute("BEGIN IMMEDIATE")
+                    locked.append(False)
+                except sqlite3.OperationalError:
+                    locked.append(True)
+
+    def traced(*arguments, **options):
+        db = connect(*arguments, **options)
+        db.set_trace_callback(on_statement)
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    with open_store(str(path)) as one, open_store(str(path)) as other:
+        one.create("b", BoardSettings())
+        for number, store in enumerate([one, other] * 10):
+            size, checkpoints = path.stat().st_size, len(locked)
+            store.commit("b", Commit(str(number), os.urandom(1 << 20)))
+            assert (path.stat().st_size > size) == (len(locked) > checkpoints)
+            assert (tmp_path / "db-wal").stat().st_size < WAL_BYTES + (2 << 20)
+    assert len(locked) >= 3
+    assert all(locked)

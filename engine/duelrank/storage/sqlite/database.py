@@ -17,6 +17,7 @@ APPLICATION_ID = int.from_bytes(b"DUEL")
 LOCK_SECONDS = 10.0
 POLL_SECONDS = 0.02  # how soon another process's write is seen
 READERS = 8
+WAL_BYTES = 4 << 20  # past which the write-ahead log is copied into the file, and starts again
 
 _PASSING = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL}
 _ADVICE = {
@@ -35,6 +36,7 @@ class Database:
 
     def __init__(self, path: str) -> None:
         self._path = Path(path).expanduser().absolute()
+        self._wal = Path(f"{self._path.resolve()}-wal")
         self._turn, self._written = Lock(), Condition()
         self._readers: deque[sqlite3.Connection] = deque()
         self._reading = Semaphore(READERS)
@@ -68,6 +70,8 @@ class Database:
         db, deadline = self._writer, time.monotonic() + LOCK_SECONDS
         with self._turn, self._translated():
             db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            if self._wal.exists() and self._wal.stat().st_size > WAL_BYTES:
+                self._checkpoint(deadline)
             _when_free(lambda: db.execute("BEGIN IMMEDIATE"), deadline)
             with db:
                 migrate(db)
@@ -99,6 +103,17 @@ class Database:
                 self._readers.pop().close()
             self._writer.close()
 
+    def _checkpoint(self, deadline: float) -> None:
+        """Copy the write-ahead log into the file, while nobody can write.
+
+        Before SQLite 3.51.3, a commit that restarts the log just as a checkpoint begins can make
+        later checkpoints skip pages. SQLite's automatic checkpoints take no write lock, and the
+        other modes go on without it when it is busy. So one connection holds it for another.
+        """
+        _when_free(lambda: self._writer.execute("BEGIN IMMEDIATE"), deadline)
+        with self._writer, closing(self._connect()) as db:
+            db.executescript("PRAGMA fullfsync = ON; PRAGMA wal_checkpoint(PASSIVE)")
+
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(
             self._path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False
@@ -108,9 +123,8 @@ class Database:
         db = self._writer
         blank = self._check_blank()
         _when_free(lambda: db.execute("PRAGMA journal_mode = WAL"), time.monotonic() + LOCK_SECONDS)
-        db.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 33554432"
-        )
+        db.executescript("PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON")
+        db.executescript(f"PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {WAL_BYTES}")
         db.execute("PRAGMA busy_timeout = 2")
         pass_fence(db)
         if blank:
