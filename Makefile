@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint kafka bench
+.PHONY: demo test lint kafka old-kafka redis valkey faults bench
 
 demo: .venv/product
 	$(BIN)/duelrank demo
@@ -18,6 +18,26 @@ lint: .venv/test
 # Apache Kafka for the tests and benchmarks. Needs Java 17 and Maven.
 kafka:
 	mvn --batch-mode --quiet --file tests/servers/pom.xml dependency:copy-dependencies
+
+# The last Kafka whose topics have no id, and the first whose topics do.
+old-kafka:
+	for version in 2.7.2 2.8.2; do \
+	  mvn --batch-mode --quiet --file tests/servers/pom.xml dependency:copy-dependencies \
+	    -Dkafka.version=$$version -DoutputDirectory=target/kafka-$$version || exit; \
+	done
+
+# The newest of each, apart from the system's Redis. Needs micromamba.
+redis valkey:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/tests/servers/target/$@" \
+	  --override-channels --channel conda-forge $@-server
+
+# What is too slow for `make test`.
+faults: .venv/test kafka old-kafka redis valkey
+	$(BIN)/pytest tests/faults/slow_kafka.py
+	for build in redis valkey; do \
+	  TEST_REDIS=$$build $(BIN)/pytest tests/engine/storage && \
+	  TEST_REDIS=$$build $(BIN)/python -m tests.faults --brokers 3 || exit; \
+	done
 
 bench: .venv/bench
 	$(BIN)/python -m benchmarks

@@ -14,19 +14,21 @@ from threading import Event
 from benchmarks.measure import report
 from tests.faults.faults import OF_STORE, faults_of, suffer
 from tests.faults.rig import Rig
-from tests.servers.kafka import Kafka
+from tests.servers.kafka import Kafka, KafkaCluster
+
+KAFKAS = {1: Kafka, 3: KafkaCluster}
 
 
-def run(kind, folder, faults, events, seed, failed):
+def run(kind, brokers, folder, faults, events, seed, failed):
     """Return how often each fault struck one store, and the events that it counted."""
-    names = list(faults_of(kind))
+    names = list(faults_of(kind, brokers))
     shuffle = random.Random(f"{kind} {seed}").shuffle
     shuffle(names)
     plan = list(islice(cycle(names), faults))
     shuffle(plan)
     name = "starting"
     try:
-        with Kafka(folder / "kafka") as kafka, Rig(kafka, folder, kind, seed) as rig:
+        with KAFKAS[brokers](folder / "kafka") as kafka, Rig(kafka, folder, kind, seed) as rig:
             for number, name in enumerate(plan, 1):
                 if failed.is_set():
                     break
@@ -46,6 +48,7 @@ def main():
     parser.add_argument("--faults", type=int, default=200, help="at least this many in all")
     parser.add_argument("--events", type=int, default=5_000_000, help="at least this many in all")
     parser.add_argument("--stores", nargs="+", choices=list(OF_STORE), default=list(OF_STORE))
+    parser.add_argument("--brokers", type=int, choices=list(KAFKAS), default=1)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     faults = -(-given.faults // len(given.stores))
@@ -55,7 +58,9 @@ def main():
     with ThreadPoolExecutor(len(given.stores)) as pool:
         try:
             runs = {
-                kind: pool.submit(run, kind, folder / kind, faults, events, given.seed, failed)
+                kind: pool.submit(
+                    run, kind, given.brokers, folder / kind, faults, events, given.seed, failed
+                )
                 for kind in given.stores
             }
             results = {kind: running.result() for kind, running in runs.items()}

@@ -65,6 +65,42 @@ def broker_restarts(rig):
         rig.traffic.reconnect()
 
 
+def leader_is_killed(rig):
+    node = rig.kafka.nodes[rig.kafka.leader(rig.board, 0)]
+    node.kill()
+    rig.traffic.send(1_000)
+    rig.verify()
+    node.start()
+    rig.kafka.settle()
+
+
+def brokers_restart_in_turn(rig):
+    for node in rig.kafka.nodes.values():
+        node.stop()
+        rig.traffic.send(1_000)
+        node.start()
+        rig.kafka.settle()
+
+
+def partition_has_no_leader(rig):
+    """Its only replica is stopped. Had it been killed, Kafka would not let it lead again."""
+    kafka, traffic = rig.kafka, rig.traffic
+    with traffic.held:
+        rig.verify()
+        partition = traffic.partitions.pop()
+    kafka.place(rig.board, partition, [3])
+    kafka.nodes[3].stop()
+    wait_until(lambda: kafka.leader(rig.board, partition) == -1, 120)
+    traffic.send(1_000)
+    rig.verify()
+    kafka.nodes[3].start()
+    kafka.place(rig.board, partition, kafka.nodes)
+    kafka.settle()
+    with traffic.held:
+        traffic.reconnect()
+        traffic.partitions.append(partition)
+
+
 def transactions_abort(rig):
     rig.traffic.transact()
 
@@ -145,6 +181,11 @@ OTHERS = {
     "broker restarts": broker_restarts,
     "transactions abort": transactions_abort,
 }
+OF_THREE_BROKERS = {
+    "leading broker is killed": leader_is_killed,
+    "brokers restart in turn": brokers_restart_in_turn,
+    "partition has no leader": partition_has_no_leader,
+}
 OF_STORE = {
     "sqlite": {"disk fills": disk_fills} if hasattr(resource, "prlimit") else {},
     "redis": {
@@ -158,14 +199,15 @@ OF_STORE = {
 }
 
 
-def faults_of(kind):
+def faults_of(kind, brokers):
     # Under SQLite, a stopped scheduler's other threads may hold the file's lock against all.
-    return OF_STORE[kind] | KILLS | OTHERS | ({} if kind == "sqlite" else STALLS)
+    stalls = {} if kind == "sqlite" else STALLS
+    return OF_STORE[kind] | KILLS | OTHERS | stalls | (OF_THREE_BROKERS if brokers == 3 else {})
 
 
 def suffer(rig, name, events=2_000):
     """Inflict one fault between two bursts of events, then check every count."""
     rig.traffic.send(events // 2)
-    faults_of(rig.kind)[name](rig)
+    faults_of(rig.kind, rig.kafka.replicas)[name](rig)
     rig.traffic.send(events - events // 2)
     rig.verify()

@@ -2,19 +2,20 @@
 
 import json
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from duelrank.events.values import Outcome
 from duelrank.storage import open_store
 from duelrank.storage.errors import NotFound, Unavailable
 from duelrank.storage.replica import read_ledger
+from duelrank_consumers.kafka.clients import PASSING
 from duelrank_consumers.kafka.positions import positions_in
 from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_consumers.kafka.topic import Topic
 from tests.faults.child import Child
 from tests.faults.relay import Relay
 from tests.faults.traffic import PARTITIONS, Traffic, edge
-from tests.servers.redis import RedisCluster, RedisServer
+from tests.servers.redis import RedisCluster, RedisServer, admit
 from tests.servers.support import wait_until
 
 
@@ -38,7 +39,7 @@ class Rig(ExitStack):
             raise
 
     def start(self, role):
-        location = self.server.url if self.kind == "cluster" else self.location
+        location = admit(self.server) if self.kind == "cluster" else self.location
         child = Child(role, location, self.board, self.kafka.address, self.folder)
         self.children[role].append(child)
         return child
@@ -77,8 +78,13 @@ class Rig(ExitStack):
     def catch_up(self):
         """Wait until the store holds everything that the topic holds now."""
         settings = KafkaSettings(brokers=self.kafka.address, topic=self.board)
-        with closing(Topic(settings)) as topic:
-            ends = topic.extent().end
+
+        def every_end():
+            with suppress(*PASSING), closing(Topic(settings)) as topic:
+                ends = topic.extent().end
+                return ends.keys() >= set(self.traffic.partitions) and ends
+
+        ends = wait_until(every_end, 120)
 
         def caught_up():
             self._check_alive()
@@ -104,10 +110,10 @@ class Rig(ExitStack):
             return str(folder / "duelrank.db")
         if self.kind == "cluster":
             self.server = self.enter_context(RedisCluster(folder / "cluster", replicas=1))
-            return self.server.url
+            return admit(self.server)
         self.server = self.enter_context(RedisServer(folder / "redis"))
         self.relay = self.enter_context(closing(Relay(self.server.port)))
-        return f"redis://127.0.0.1:{self.relay.port}"
+        return admit(self.server).replace(f":{self.server.port}", f":{self.relay.port}")
 
     def _check_alive(self):
         for role, children in self.children.items():

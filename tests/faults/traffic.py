@@ -4,7 +4,7 @@ import json
 import threading
 from collections import Counter
 from contextlib import closing
-from itertools import permutations
+from itertools import cycle, permutations
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Traffic:
     def __init__(self, kafka, topic, seed):
         self.held = threading.RLock()
         self.bad = 0
+        self.partitions = list(range(PARTITIONS))  # those that are written to
         self._kafka, self._topic, self._random = kafka, topic, np.random.default_rng(seed)
         self._counts = np.zeros(len(RESULTS), int)
         self._identified = []
@@ -93,8 +94,8 @@ class Traffic:
 
     def _write(self, producer, messages):
         sent = [
-            producer.send(self._topic, message, partition=number % PARTITIONS)
-            for number, message in enumerate(messages)
+            producer.send(self._topic, message, partition=partition)
+            for partition, message in zip(cycle(self.partitions), messages)
         ]
         for future in sent:
             future.get(120)

@@ -2,8 +2,11 @@
 
 A fixture's server is shared and emptied for each test. To break a server, use `own_redis` or
 make your own: `with RedisServer(folder, appendonly="no") as server: ...`.
+The variable TEST_REDIS chooses among the BUILDS.
 """
 
+import os
+import re
 import signal
 import subprocess
 from contextlib import ExitStack, closing, suppress
@@ -15,9 +18,14 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from duelrank.storage import open_store
-from tests.servers.support import free_port, program, wait_until
+from tests.servers.support import TARGET, free_port, program, wait_until
 
 SLOTS = 16_384
+BUILDS = {  # the program, and how to get it
+    "system": ("redis-server", "apt-get install redis-server"),
+    "redis": (TARGET / "redis" / "bin" / "redis-server", "run `make redis`"),
+    "valkey": (TARGET / "valkey" / "bin" / "valkey-server", "run `make valkey`"),
+}
 
 
 class Running:
@@ -25,7 +33,7 @@ class Running:
         try:
             self.start()
         except BaseException:
-            self.kill()
+            self.__exit__()
             raise
         return self
 
@@ -39,7 +47,8 @@ class RedisServer(Running):
     With `tls`, a certificate and its key, it speaks only TLS.
     """
 
-    def __init__(self, folder, tls=None, **settings):
+    def __init__(self, folder, tls=None, build=None, **settings):
+        self.program = program(*BUILDS[build or os.environ.get("TEST_REDIS", "system")])
         self.folder, self.port, self.process = Path(folder), free_port(), None
         self.folder.mkdir(parents=True, exist_ok=True)
         self.settings = {"appendonly": "yes", "appendfsync": "no", "save": "", **settings}
@@ -50,14 +59,24 @@ class RedisServer(Running):
             self.settings |= {"port": 0, "tls_port": self.port, "tls_cluster": "yes"}
             self.settings |= {"tls_cert_file": certificate, "tls_key_file": key}
             self.settings |= {"tls_ca_cert_file": certificate, "tls_auth_clients": "no"}
-        self.client = redis.Redis("127.0.0.1", self.port, protocol=2, **options)
+        self._options = options
+        self.move(self.port)
+
+    def move(self, port):
+        """Use this port from the next start."""
+        self.port = port
+        self.client = redis.Redis("127.0.0.1", port, protocol=2, **self._options)
+
+    @property
+    def nodes(self):
+        return [self]
 
     @property
     def url(self):
         return f"redis://127.0.0.1:{self.port}"
 
     def start(self):
-        command = [program("redis-server", "apt-get install redis-server")]
+        command = [self.program]
         place = {"bind": "127.0.0.1", "port": self.port, "dir": self.folder, "logfile": "log"}
         for name, value in {**place, **self.settings}.items():
             values = value if isinstance(value, tuple) else [value]
@@ -187,6 +206,14 @@ class RedisCluster(Running):
         self.settle()
         return dead
 
+    def move(self):
+        """Start every node again on a new port. They still find each other by their bus."""
+        self.kill()
+        for node in self.nodes:
+            node.move(free_port())
+            node.start()
+        self.settle()
+
     def reshard(self, board):
         """Move a board's slot to another primary, a key at a time."""
         source, primaries = self.owner(board), self.primaries
@@ -211,6 +238,16 @@ class RedisCluster(Running):
     def kill(self):
         for node in self.nodes:
             node.kill()
+
+
+def admit(server, command=None):
+    """Run an ACL SETUSER on every node, by default the manual's. Returns that user's URL."""
+    manual = Path(__file__).parents[2] / "docs" / "operations.md"
+    words = (command or re.search("^ACL SETUSER .*", manual.read_text(), re.MULTILINE)[0]).split()
+    for node in server.nodes:
+        node.client.execute_command(*words)
+        node.settings["user"] = tuple(words[2:])  # for its next start
+    return server.url.replace("//", f"//{words[2]}:PASSWORD@")
 
 
 @pytest.fixture(scope="session")
@@ -248,11 +285,14 @@ def own_redis(tmp_path_factory):
 
 @pytest.fixture(params=["sqlite", "redis"])
 def store_location(request, tmp_path):
-    """An empty store of each kind. Parametrize it indirectly to add "cluster"."""
+    """An empty store of each kind. Parametrize it indirectly to add "cluster".
+
+    On Redis it has just the permissions that the manual lists, so every test checks that list.
+    """
     if request.param == "sqlite":
         return str(tmp_path / "duelrank.db")
     fixture = {"redis": "redis_server", "cluster": "redis_cluster"}[request.param]
-    return request.getfixturevalue(fixture).url
+    return admit(request.getfixturevalue(fixture))
 
 
 @pytest.fixture

@@ -4,8 +4,11 @@ import os
 import shutil
 import socket
 import time
+from pathlib import Path
 
 import pytest
+
+TARGET = Path(__file__).parent / "target"  # where `make` puts the servers that it installs
 
 
 def missing(what, how):

@@ -1,5 +1,6 @@
 import subprocess
 import traceback
+from contextlib import closing, suppress
 from threading import Event
 
 import pytest
@@ -10,7 +11,9 @@ from duelrank.storage.errors import StoreError, Unavailable
 from duelrank.storage.format import FormatError
 from duelrank.storage.log import Commit
 from duelrank.storage.publications import Head
-from tests.servers.redis import RedisCluster
+from tests.faults.relay import Relay
+from tests.servers.redis import RedisCluster, RedisServer, admit
+from tests.servers.service import Service
 from tests.servers.support import program, wait_until
 
 SECRET = "hunter" + "2"
@@ -129,3 +132,40 @@ def test_a_cluster_with_tls_and_a_password(tmp_path):
                 store.commit(board, Commit("1", b"delta"))
             assert [store.status(board).log_deltas for board in "abc"] == [1, 1, 1]
             assert next(store.changes(Event())) == "a"
+
+
+@pytest.mark.parametrize("kind", [RedisServer, RedisCluster])
+def test_valkey_is_known_for_one_server_or_a_cluster(tmp_path, kind):
+    with kind(tmp_path, build="valkey") as server, open_store(server.url) as store:
+        for board in "abc":  # one on each node
+            store.create(board, BoardSettings())
+        assert store.boards() == list("abc")
+
+
+def test_a_cluster_is_known_without_keyslot_or_info(redis_cluster):
+    url = admit(redis_cluster, "ACL SETUSER narrow on >PASSWORD ~* &* +@all -cluster|keyslot -info")
+    with open_store(url) as store:
+        for board in "abc":
+            store.create(board, BoardSettings())
+        assert store.boards() == list("abc")
+
+
+def test_a_cluster_is_found_again_when_every_node_has_moved(tmp_path):
+    """The relay stands for a host name that follows a node."""
+
+    def hears():
+        with suppress(Unavailable):
+            return next(listener.changes(Event())) == "a"
+
+    with RedisCluster(tmp_path) as cluster, closing(Relay(cluster.nodes[0].port)) as name:
+        url = f"redis://127.0.0.1:{name.port}"
+        with open_store(url) as listener, Service("--store", url, command="api") as api:
+            listener.create("a", BoardSettings())
+            assert api.http.get("/readyz").status_code == 200
+            cluster.move()
+            assert api.http.get("/readyz").status_code == 503
+            assert not hears()
+            name.target = "127.0.0.1", cluster.nodes[0].port
+            wait_until(lambda: api.http.get("/readyz").status_code == 200)
+            assert api.http.get("/v1/boards/a").status_code == 200
+            wait_until(hears)

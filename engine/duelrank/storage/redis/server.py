@@ -93,6 +93,7 @@ class Server:
 
     def listen(self, channel: str, stop: Event, first: Callable[[], list[str]]) -> Iterator[str]:
         """Yield `first()` each time that the subscription begins, and then its messages."""
+        self.call("EXISTS", channel)  # A subscription alone never learns that its node has moved.
         with self.translated(), closing(self._client.pubsub()) as subscription:
             subscription.subscribe(channel)
             silent = 0
@@ -163,11 +164,11 @@ def _connect(url: str) -> Any:
     # The client's own retries would hide an outage, after which Redis may have gone back in time.
     options: Any = {"protocol": 2, "retry": Retry(NoBackoff(), 0), "max_connections": 10_000}
     single: Any = Redis.from_url(url, **options)
-    try:
-        single.ping()
-        single.execute_command("CLUSTER", "KEYSLOT", "duelrank")
-    except exceptions.ResponseError:
-        single.ping()
+    greeting = single.execute_command("HELLO", 2)  # Unlike INFO and CLUSTER, no ACL denies it.
+    if dict(zip(greeting[::2], greeting[1::2], strict=True)).get(b"mode") != b"cluster":
         return single
     single.close()
-    return RedisCluster.from_url(url, require_full_coverage=False, **options)
+    # By default the client forgets the URL's host, which alone leads to nodes that have all moved.
+    return RedisCluster.from_url(
+        url, require_full_coverage=False, dynamic_startup_nodes=False, **options
+    )
