@@ -21,6 +21,7 @@ from duelrank.storage import open_store
 from tests.servers.support import TARGET, free_port, program, wait_until
 
 SLOTS = 16_384
+FIXTURES = {"redis": "redis_server", "cluster": "redis_cluster"}
 BUILDS = {  # the program, and how to get it
     "system": ("redis-server", "apt-get install redis-server"),
     "redis": (TARGET / "redis" / "bin" / "redis-server", "run `make redis`"),
@@ -285,17 +286,17 @@ def own_redis(tmp_path_factory):
 
 @pytest.fixture(params=["sqlite", "redis"])
 def store_location(request, tmp_path):
-    """An empty store of each kind. Parametrize it indirectly to add "cluster".
-
-    On Redis it has just the permissions that the manual lists, so every test checks that list.
-    """
+    """An empty store of each kind. Parametrize it indirectly to add "cluster"."""
     if request.param == "sqlite":
         return str(tmp_path / "duelrank.db")
-    fixture = {"redis": "redis_server", "cluster": "redis_cluster"}[request.param]
-    return admit(request.getfixturevalue(fixture))
+    return request.getfixturevalue(FIXTURES[request.param]).url
 
 
 @pytest.fixture
-def store(store_location):
+def store(store_location, request):
+    """On Redis it has just the permissions that the manual lists, so every test checks them."""
+    for server in map(request.getfixturevalue, set(request.fixturenames) & {*FIXTURES.values()}):
+        if server.url == store_location:
+            store_location = admit(server)
     with closing(open_store(store_location)) as opened:
         yield opened

@@ -169,3 +169,19 @@ def test_a_cluster_is_found_again_when_every_node_has_moved(tmp_path):
             wait_until(lambda: api.http.get("/readyz").status_code == 200)
             assert api.http.get("/v1/boards/a").status_code == 200
             wait_until(hears)
+
+
+@pytest.mark.parametrize("store_location", ["redis", "cluster"], indirect=True)
+def test_the_manuals_user_reaches_only_duelranks_keys(store):
+    """That user also runs the contract suite, and the consumers and schedulers of tests/faults."""
+    store.check_durable()
+    with pytest.raises(StoreError, match="permissions"):
+        store._call("GET", "other")
+
+
+def test_the_manuals_user_can_serve(redis_server):
+    with Service("--store", admit(redis_server) + "/1") as service:
+        service.post("b", [{"winner": "oak", "loser": "elm"}])
+        assert service.ranking("b", 1)["version"]
+        assert service.http.get("/readyz").status_code == 200
+        assert service.stop() == 0
