@@ -125,3 +125,19 @@ def test_the_log_is_copied_only_while_nobody_can_write(tmp_path, monkeypatch):
             assert (tmp_path / "db-wal").stat().st_size < WAL_BYTES + (2 << 20)
     assert len(locked) >= 3
     assert all(locked)
+
+
+def test_a_rewrite_leaves_no_deleted_row_on_disk(tmp_path):
+    def traces():
+        return sum(b"forget me" in file.read_bytes() for file in tmp_path.iterdir())
+
+    with open_store(str(tmp_path / "db")) as store:
+        for board in "ab":
+            store.create(board, BoardSettings())
+        store.commit("a", Commit("1", b"forget me" * 99_999))
+        store.commit("b", Commit("1", b"keep me"))
+        store.delete("a")
+        assert traces()
+        store._database.rewrite()
+        assert not traces()
+        assert [delta.data for delta in store.deltas("b", 1, 9)] == [b"keep me"]

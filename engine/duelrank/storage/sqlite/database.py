@@ -19,6 +19,8 @@ POLL_SECONDS = 0.02  # how soon another process's write is seen
 READERS = 8
 WAL_BYTES = 4 << 20  # past which the write-ahead log is copied into the file, and starts again
 
+_REWRITE_FIRST_PAGE = f"PRAGMA application_id = {APPLICATION_ID}"
+_ONE_PAGE_WAL_BYTES = 32 + 24 + 4096  # the headers of the log and of a page, and the page
 _PASSING = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL}
 _ADVICE = {
     sqlite3.SQLITE_FULL: "free some disk space",
@@ -76,6 +78,24 @@ class Database:
             with db:
                 migrate(db)
                 yield db
+
+    def rewrite(self) -> None:
+        """Leave no trace of deleted rows in the file or its write-ahead log."""
+        db = self._writer
+        with self._turn, self._translated():
+            _when_free(lambda: db.execute("VACUUM"), time.monotonic() + LOCK_SECONDS)
+            deadline = time.monotonic() + LOCK_SECONDS
+            db.execute("PRAGMA journal_size_limit = 0")
+            try:
+                # The first commit after a whole checkpoint starts the log again, and cuts it.
+                while self._wal.stat().st_size > _ONE_PAGE_WAL_BYTES:
+                    if time.monotonic() > deadline:
+                        raise Unavailable(f"another process keeps the log of {self._path} in use")
+                    time.sleep(POLL_SECONDS)
+                    self._checkpoint(deadline)
+                    _when_free(lambda: db.execute(_REWRITE_FIRST_PAGE), deadline)
+            finally:
+                db.execute(f"PRAGMA journal_size_limit = {WAL_BYTES}")
 
     def announce(self) -> None:
         """Have this process's watchers look now."""
