@@ -1,7 +1,6 @@
 """What sampling error does to an estimator, to first order, frozen at one fit."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -28,18 +27,15 @@ class Sampling:
     groups: Groups
     x: Floats  # (m, k)
     effect_precision: Floats  # (k,)
+    from_data: Floats  # (n,) the share of each item's information that is not the prior's
 
     @classmethod
     def of(cls, graph: Graph, fit: Fit, link: Link) -> Self:
         response, noise, information = fit.equations.sandwich(fit.point)
         spread = dispersion(graph.tied, information / link.steepness**2)
         x = fit.features.design(graph).x
-        return cls(response, noise, spread, graph.groups, x, fit.features.precision)
-
-    @cached_property
-    def from_data(self) -> Floats:
-        """The share of each item's information that its results give, and not the ridge."""
-        return 1 - self.response.ridge / self.response.diagonal
+        from_data = (1 - response.ridge / response.diagonal) * fit.prior.real_share(graph.games)
+        return cls(response, noise, spread, graph.groups, x, fit.features.precision, from_data)
 
     def contrasts(self, items: Ints) -> Floats:
         """(n, len(items)): each item less its group's mean."""

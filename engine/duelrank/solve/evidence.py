@@ -21,8 +21,8 @@ from duelrank.solve.graph import Graph
 BELIEF = 2.0  # as if this many more items had shown a spread of 1, which steadies tiny boards
 BLOCK = 256  # edges
 STRIDE = 6.0  # the most that a sweep may move a margin, where heavy results contradict it
-MOST_SWEEPS = 40
-STILL = 0.01  # It stops once a sweep moves the means, and λ, by less than this share.
+MOST_SWEEPS = 60
+STILL = 0.004  # It stops once a sweep moves the means, and λ, by less than this share.
 
 # An edge's columns. Each normal is a precision, and that times a mean.
 TO_A, TO_B, OWN = 0, 2, 4
@@ -44,13 +44,15 @@ def propagate(graph: Graph, features: Features) -> Posterior:
     edges = np.zeros((-(-graph.m // BLOCK), 6, BLOCK), np.float32)  # Sweeps wait on memory.
     items: Floats = np.zeros((graph.n + 1, 2))
     means: Floats = np.zeros(graph.n)
-    ridge = 1.0
+    ridge = noise = 1.0  # Ties make results less noisy, which counts as more of them.
 
     def share(part: slice) -> Floats:
         blocks = slice(-(-part.start // BLOCK), -(-part.stop // BLOCK))
         rows, totals = slice(blocks.start * BLOCK, blocks.stop * BLOCK), np.zeros_like(items)
         results = graph.won[rows], graph.lost[rows], shift[rows]
-        _sweep(graph.a[rows], graph.b[rows], *results, items, ridge, edges[blocks], totals)
+        _sweep(
+            graph.a[rows], graph.b[rows], *results, items, ridge, 1 / noise, edges[blocks], totals
+        )
         return totals
 
     def stand_ins() -> tuple[Floats, Floats, Floats]:
@@ -60,7 +62,8 @@ def propagate(graph: Graph, features: Features) -> Posterior:
 
     for _ in range(MOST_SWEEPS):
         items, before, was = sum_shares(share, graph.m), means, ridge
-        ridge = _best_ridge(items[:-1], ridge, dispersion(graph.tied, items[-1, 0]))
+        ridge, used = _best_ridge(items[:-1], ridge), noise
+        noise = dispersion(graph.tied, items[-1, 0] * used)
         means = items[:-1, 1] / (items[:-1, 0] + ridge)
         if x.size:
             _, curvature, slope = stand_ins()
@@ -71,7 +74,8 @@ def propagate(graph: Graph, features: Features) -> Posterior:
         moved = dot(means - before, means - before)
         if moved <= STILL**2 * dot(means, means) and abs(ridge / was - 1) < STILL:
             break
-    return Posterior(ridge, means, *stand_ins())
+    margins, curvature, slope = stand_ins()
+    return Posterior(ridge * used, means, margins, curvature * used, slope * used)
 
 
 @kernel
@@ -83,12 +87,13 @@ def _sweep(
     shift: Floats,
     items: Floats,
     ridge: float,
+    worth: float,
     blocks: Floats,
     totals: Floats,
 ) -> None:
-    """Update each edge, and add what it tells its items to `totals`. The last row sums `OWN`.
+    """Update each edge, and add what it tells its items to `totals`.
 
-    Looking items up apart from the arithmetic lets the processor do that for many edges at once.
+    The last row sums the variance that the results had before they were seen.     Looking items up apart from the arithmetic lets the processor do that for many edges at once.
     """
     seen = np.zeros((7, BLOCK))
     for block in range(len(blocks)):
@@ -100,8 +105,8 @@ def _sweep(
             i, j = np.uint32(a[e]), np.uint32(b[e])
             seen[TO_A, k], seen[TO_A + 1, k] = items[i, 0], items[i, 1]
             seen[TO_B, k], seen[TO_B + 1, k] = items[j, 0], items[j, 1]
-            seen[4, k], seen[5, k] = shift[e] if len(shift) else 0.0, won[e] - lost[e]
-            seen[6, k] = won[e] + lost[e]
+            seen[4, k], seen[5, k] = shift[e] if len(shift) else 0.0, worth * (won[e] - lost[e])
+            seen[6, k] = worth * (won[e] + lost[e])
         _update(seen.ravel(), ridge, edges.ravel())
         information = 0.0
         for k in range(count):
@@ -110,7 +115,7 @@ def _sweep(
             totals[i, 1] += edges[TO_A + 1, k]
             totals[j, 0] += edges[TO_B, k]
             totals[j, 1] += edges[TO_B + 1, k]
-            information += edges[OWN, k]
+            information += seen[6, k]
         totals[-1, 0] += information
 
 
@@ -132,11 +137,12 @@ def _update(seen: Floats, ridge: float, edges: Floats) -> None:
         # Averaged over that margin, the game is logistic with a flatter slope (MacKay, 1992).
         flat = 1 / np.sqrt(1 + np.pi / 8 * variance)
         edge = _tanh(flat * mean / 2)  # p - q
-        slope, bend = flat * (lead - games * edge) / 2, flat * flat * games * (1 - edge * edge) / 4
+        chance = games * (1 - edge * edge) / 4
+        slope, bend = flat * (lead - games * edge) / 2, flat * flat * chance
         gain = count / (count - bend * variance)
         own = max(bend * gain, abs(slope) / STRIDE - 1 / variance)  # The second bounds the move.
         pull = slope * gain + mean * own
-        edges[4 * BLOCK + k], edges[5 * BLOCK + k] = own, pull
+        edges[4 * BLOCK + k], edges[5 * BLOCK + k], seen[6 * BLOCK + k] = own, pull, chance
 
         pull -= own * offset
         to_a, to_b = 1 / (1 + own * variance_b), 1 / (1 + own * variance_a)
@@ -155,7 +161,7 @@ def _tanh(x: float) -> float:
 
 
 @kernel
-def _best_ridge(items: Floats, ridge: float, noise: float) -> float:
+def _best_ridge(items: Floats, ridge: float) -> float:
     """A few rounds of MacKay's λ ← (well-determined scores) / ‖means‖²."""
     for _ in range(5):
         determined = square = BELIEF
@@ -163,5 +169,5 @@ def _best_ridge(items: Floats, ridge: float, noise: float) -> float:
             variance = 1 / (items[item, 0] + ridge)
             determined += items[item, 0] * variance
             square += (items[item, 1] * variance) ** 2
-        ridge = noise * determined / square
+        ridge = determined / square
     return ridge

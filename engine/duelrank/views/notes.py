@@ -6,7 +6,7 @@ from duelrank import limits
 from duelrank.events.tallies import TAG
 from duelrank.solve.estimate import Fit
 from duelrank.views.audit import Audit
-from duelrank.views.selection import Selection
+from duelrank.views.selection import SIDE, Selection
 from duelrank.views.table import Table
 from duelrank.views.unmatched import unmatched
 
@@ -97,8 +97,8 @@ def _on_board(selection: Selection) -> Iterator[str]:
 def _on_audit(audit: Audit, selection: Selection) -> Iterator[str]:
     if units := audit.dependence.correlations:
         shared = [_SHARED.get(unit, f"events with the same {unit!r}") for unit in units]
-        yield f"Errors are widened for dependence among {', and among '.join(shared)}."
-    if audit.side_a and not selection.options.side_advantage:
+        yield f"Errors are widened for dependence among {', '.join(shared)}."
+    if audit.side_a and not {SIDE, "advantage"} & set(selection.features):
         side = "a (left or first)" if audit.side_a > 0 else "b (right or second)"
         yield (
             f"Side {side} has an advantage: it wins {abs(audit.side_a):.1%} more of its games than "

@@ -71,7 +71,8 @@ class Residuals:
         if self.entries.sides is None:
             none = np.zeros(len(self.p))
             return none, none, none
-        first, second = self.entries.sides[:, 0], self.entries.sides[:, 1]
+        fade = self.games / np.maximum(np.einsum("ec->e", self.entries.counts), 1e-300)
+        first, second = (self.entries.sides[:, side] * fade[:, None] for side in (0, 1))
         games = np.einsum("ec->e", first) + np.einsum("ec->e", second)
         points = games / 2 + (first[:, 0] - first[:, 1] + second[:, 1] - second[:, 0]) / 2
         return games, points, excess(first, self.p) - excess(second, self.p)
