@@ -1,4 +1,6 @@
-"""How many comparisons suggested pairs save over uniform ones, on 100 simulated items."""
+"""How many comparisons suggested pairs save over uniform ones, on simulated items."""
+
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -35,7 +37,53 @@ def run(goal, seed):
     return marks
 
 
+def shortlist(seed, spread, batch, items=500, calls=1_000):
+    """How many of the top 10 are found by suggested pairs, and by a double elimination."""
+    random = np.random.default_rng(seed)
+    truth = random.normal(0, spread, items)
+    best, board = set(np.argsort(-truth)[:10]), duelrank.Board(seed=seed)
+    board.add_items(w.item_names(items))
+    for _ in range(calls // batch):
+        a, b = map(w.numbers, pl.DataFrame(board.suggest(batch), orient="row"))
+        board.add(w.play(truth, a, b, random).frame())
+    found = w.numbers(board.refit().top()["item"])
+    return len(best & set(found)), len(best & set(double_elimination(truth, random)[:10]))
+
+
+def double_elimination(truth, random):
+    """Items by how long they last, in two brackets. It takes two calls an item, less two."""
+    unbeaten, beaten, out = random.permutation(len(truth)), np.zeros(0, int), []
+
+    def round_of(items):
+        games = w.play(truth, items[0:-1:2], items[1::2], random)
+        return np.append(items[len(games.winner) * 2 :], games.winner), games.loser
+
+    while len(unbeaten) + len(beaten) > 2:
+        if len(beaten) > len(unbeaten) or len(unbeaten) == 1:
+            beaten, losers = round_of(random.permutation(beaten))
+            out += list(losers)
+        else:
+            unbeaten, losers = round_of(unbeaten)
+            beaten = np.append(beaten, losers)
+    return [*unbeaten, *beaten, *out[::-1]]
+
+
 def main():
+    rows = []
+    for spread, batch in product((1, 2, 3), (10, 50, 250)):
+        ours, theirs = np.mean(
+            [shortlist(seed, spread, batch) for seed in range(RUNS // 2)], axis=0
+        )
+        rows.append(
+            {
+                "spread": spread,
+                "pairs a call": batch,
+                "suggested": ours,
+                "double elimination": theirs,
+            }
+        )
+    report("Found of the top 10 of 500, in 1,000 comparisons", rows)
+
     figure, [axes] = subplots(1)
     rows = {}
     for goal in BUDGETS:

@@ -37,7 +37,7 @@ class Board:
         self._ledger = Ledger(BoardSettings.parse(_take(options, BoardSettings)))
         self._view = View(self._ledger, ViewOptions.parse(options))
         self._ranking: Ranking | None = None
-        self._random = np.random.default_rng(seed)
+        self._random, self._recent = np.random.default_rng(seed), pairs.Recent()
 
     def add(self, data: Any, **reading: Any) -> None:
         """Add files, a frame or event dicts. If any of it is refused, none of it is added."""
@@ -85,7 +85,7 @@ class Board:
 
     def suggest(self, count: int = 1, goal: pairs.Goal = "top") -> list[tuple[str, str]]:
         """Pairs to compare next, to settle the top K or the whole `order` soonest."""
-        return pairs.suggest(self._current().candidates, count, goal, self._random)
+        return pairs.suggest(self._current().candidates, count, goal, self._random, self._recent)
 
     def fragility(self) -> dict[str, Any]:
         """A small number of `events` whose removal changes the top K, confirmed by a refit.

@@ -129,6 +129,19 @@ class Ranks:
 _MIDPOINTS = (np.arange(16) + 0.5) / 16
 
 
+def independent_chances(scores: Floats, errors: Floats, k: int) -> Floats:
+    """Each item's chance to pass the one bar that K are expected to pass."""
+    low, high = (scores - 4 * errors).min(initial=0), (scores + 4 * errors).max(initial=0)
+    near = np.arange(len(scores))
+    for _ in range(20):
+        bar = (low + high) / 2
+        if _exceed(scores[near], errors[near], np.array([bar])).sum() > k:
+            low, near = bar, near[scores[near] + 6 * errors[near] > bar]
+        else:
+            high = bar
+    return _exceed(scores, errors, np.array([low]))[:, 0]
+
+
 def _scaled(chances: Floats, scale: float) -> Floats:
     """In odds, so that a certain leader stays certain."""
     return np.asarray(scale * chances / (scale * chances + (1 - chances)))

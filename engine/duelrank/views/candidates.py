@@ -6,10 +6,13 @@ import numpy as np
 import polars as pl
 
 from duelrank.arrays.compiled import Floats, Ints
+from duelrank.certainty.ranks import independent_chances
 from duelrank.solve.graph import GAMES
 from duelrank.views.table import Table
 
 CANDIDATES = 5_000
+RIDGES = (0.1, 4.0)  # A ridge beyond these says little of how far apart groups may be.
+STALE = 0.7  # A pair whose next game has more news than this is not worth listing.
 
 
 class Meetings(NamedTuple):
@@ -21,30 +24,49 @@ class Meetings(NamedTuple):
     correlation: float
 
 
-def candidates(table: Table, meetings: Meetings | None) -> pl.DataFrame:
-    """Every item; on a large board, the contenders and a sample."""
-    standings = table.standings
+def candidates(table: Table, meetings: Meetings | None, ridge: float) -> pl.DataFrame:
+    """Every item; on a large board, the contenders and a sample.
+
+    item, score, games
+    p_top  its chance of the top K among all items, even those that nothing compares to the top
+    main   whether it is in the ranked group
+    met    with `meetings`: a list of `opponent`, and the `news` in one more game against it
+    """
+    standings, groups = table.standings, table.standings.groups
     main, games = standings.main, standings.record[:, GAMES].clip(0)
     items = np.flatnonzero(standings.shown | standings.waiting).astype(np.int32)
-    se = 2 / np.sqrt(1 + games) if table.spread is None else table.spread
+    scores = groups.center(standings.scores)
+    se = 1 / np.sqrt(ridge + games / 4 + 0.1) if table.spread is None else table.spread
+    # Only the prior says where another group lies, and only about as well as for one item each.
+    se = np.sqrt(se**2 + ~main / (np.clip(ridge, *RIDGES) * groups.own_size))
+    p_top = np.zeros(len(scores))
+    if table.ranks and len(standings.ranked) == len(items):
+        p_top[standings.ranked] = table.ranks.p_top(table.places(standings.ranked))
+    else:
+        p_top[items] = independent_chances(scores[items], se[items], standings.top)
     if len(items) > CANDIDATES:
-        bar = standings.scores[standings.head[: standings.top]].min(initial=np.inf)
         luck = np.random.default_rng(int(standings.events)).random(len(items))
-        distance = np.abs(standings.scores - bar)[items] / (se[items] + 1e-300)
-        keys = np.where(main[items], distance, np.inf), luck * (1 + games[items]), luck
+        keys = np.abs(p_top[items] - 0.5), luck * (1 + games[items]), luck
         items = np.unique(
             [items[key.argpartition(CANDIDATES // 3)[: CANDIDATES // 3]] for key in keys]
         )
-    p_top, inside = np.zeros(len(items)), main[items]
-    if table.ranks:
-        p_top[inside] = table.ranks.p_top(table.places(items[inside]))
-    return pl.DataFrame(
-        {
-            "item": standings.names.gather(items),
-            "score": standings.scores[items],
-            "se": se[items],
-            "p_top": p_top,
-            "games": games[items],
-            "main": inside,
-        }
+    columns = {"score": scores, "p_top": p_top, "games": games, "main": main}
+    frame = pl.DataFrame(
+        {"item": standings.names.gather(items), **{k: each[items] for k, each in columns.items()}}
     )
+    if meetings is None:
+        return frame
+    met = _met(meetings, items, standings.names)
+    return frame.join(met, on="item", how="left", maintain_order="left")
+
+
+def _met(meetings: Meetings, items: Ints, names: pl.Series) -> pl.DataFrame:
+    """With correlation ρ, n results of a pair are worth n / (1 + (n − 1)ρ) independent ones."""
+    among = np.isin(meetings.a, items) & np.isin(meetings.b, items) & (meetings.games > 0)
+    a, b, rho = meetings.a[among], meetings.b[among], meetings.correlation
+    ends = {"item": names.gather(np.minimum(a, b)), "opponent": names.gather(np.maximum(a, b))}
+    n = pl.col("games")
+    news = (1 - rho) / ((1 + n * rho) * (1 + (n - 1).clip(0) * rho))
+    pairs = pl.DataFrame({**ends, "games": meetings.games[among]}).group_by(*ends).sum()
+    known = pairs.with_columns(news=news).filter(pl.col("news") < STALE)
+    return known.group_by("item").agg(met=pl.struct("opponent", "news"))

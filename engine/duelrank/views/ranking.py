@@ -94,7 +94,7 @@ class Ranking:
     @cached_property
     def candidates(self) -> pl.DataFrame:
         """What `pairs.suggest` draws from."""
-        return candidates(self._rows, self._meetings)
+        return candidates(self._rows, self._meetings, self._summary["fit"]["prior"])
 
     def plot(self, path: str | Path) -> None:
         """Draw the top K with its intervals, as SVG or PNG. Needs the extra `plot`."""
