@@ -1,5 +1,7 @@
 """Dependent votes: how often intervals hold the truth, and `settled` is wrong. All simulated."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 from scipy.special import expit
@@ -58,25 +60,26 @@ def coverage(seeds, cluster="auto", **design):
 def repeating_judge(seed, items=30, top=3, calls=6_000, look=100, cluster="auto"):
     """Ask suggested pairs of a judge whose verdict on a pair is drawn once.
 
-    Returns whether the first `settled` was right (None if it never came), and the share of the
-    first calls, as many as half of all pairs, that repeated a pair.
+    Returns whether the first `settled` was right, or None if it never came. Also whether each
+    call was a repeat, from when the repeating showed until two thirds of the pairs were asked.
     """
     random = np.random.default_rng(seed)
     truth = -np.sort(-random.normal(size=items))
     wins = np.triu(random.random((items, items)) < expit(truth[:, None] - truth), 1)
     wins |= np.tril(~wins.T, -1)
-    board, asked = duelrank.Board(top=top, seed=seed, cluster=cluster), []
+    board, asked, repeats = duelrank.Board(top=top, seed=seed, cluster=cluster), set(), []
     board.add_items(range(items))
-    claim = None
-    while claim is None and len(asked) < calls:
+    for _ in range(calls // look):
+        shown = board.refit().summary["fit"]["dependence"].get("pair", 0) > 0.9
         pairs = [(int(a), int(b)) for a, b in board.suggest(look)]
-        asked += map(frozenset, pairs)
+        for pair in map(frozenset, pairs):
+            repeats += [pair in asked] * (shown and len(asked) < items * (items - 1) / 3)
+            asked.add(pair)
         board.add({"a": a, "b": b, "winner": "a" if wins[a, b] else "b"} for a, b in pairs)
         ranking = board.refit()
         if ranking.summary["top"]["settled"]:
-            claim = set(ranking.top()["item"].cast(int)) == set(range(top))
-    first = asked[: items * (items - 1) // 4]
-    return claim, 1 - len(set(first)) / len(first)
+            return set(ranking.top()["item"].cast(int)) == set(range(top)), repeats
+    return None, repeats
 
 
 DESIGNS = {
@@ -100,19 +103,25 @@ def main():
     report("Coverage of 95% intervals on dependent votes", rows)
 
     rows = []
-    for cluster in ("auto", []):
-        runs = [repeating_judge(seed, cluster=cluster) for seed in range(2 if QUICK else 100)]
-        claims = [claim for claim, _ in runs]
+    for (items, top, look), cluster in product(
+        ((10, 1, 10), (30, 3, 30), (100, 10, 200)), ("auto", [])
+    ):
+        runs = [
+            repeating_judge(seed, items, top, 60 * look, look, cluster)
+            for seed in range(2 if QUICK else 60)
+        ]
+        claims, repeats = [claim for claim, _ in runs], [each for _, run in runs for each in run]
         rows.append(
             {
+                "board": f"top {top} of {items}",
                 "cluster": cluster,
                 "runs": len(runs),
                 "settled": len(runs) - claims.count(None),
                 "wrongly": claims.count(False),
-                "early calls that were repeats": f"{np.mean([share for _, share in runs]):.0%}",
+                "repeats once shown": f"{np.mean(repeats):.1%}" if repeats else "",
             }
         )
-    report("A judge who always repeats a verdict, for the top 3 of 30", rows)
+    report("A judge who always repeats a verdict", rows)
 
 
 if __name__ == "__main__":

@@ -54,6 +54,20 @@ class Errors:
         variance = np.maximum(self.inverse.variance + self._low_rank, 0)
         return np.asarray(self._scale * np.sqrt(variance))
 
+    def from_data(self) -> Floats:
+        """The share of each item's variance that is noise, and not what the prior shrank away.
+
+        That is 1 − (H⁻¹QH⁻¹)ᵢᵢ / H⁻¹ᵢᵢ, where uncertain opponents add to both in the same way.
+        """
+        sampling, response = self.sampling, self.sampling.response
+        if sampling.noise:
+            return sampling.from_data
+        ridge = response.ridge / response.diagonal
+        leaning = np.maximum(2 * self.inverse.variance * response.diagonal - 1, 1)
+        return np.asarray(
+            sampling.from_data * np.maximum(1 - ridge * leaning, 0) / np.maximum(1 - ridge, 1e-9)
+        )
+
     def shown(self, items: Ints) -> Floats:
         """These items' standard errors, each within 5% of the exact one."""
         self.inverse.refine(items, self._offset)

@@ -26,7 +26,7 @@ ALIVE, GREED = 0.05, 3.0  # While games are few, a doubt below the first is rais
 JOIN = 0.5  # the largest share of pairs that join items to a main group that holds most of them
 BLUR = 2.0  # in score: how far from equal opponents may be
 RECENT = 6  # pairs before one comes back
-REDRAWS = 12
+REDRAWS = 24
 
 
 class Recent:
@@ -65,7 +65,7 @@ def suggest(
         weight, turns = np.full(n, 1 / n), _by_exposure(games, 2 * max(count, n // 4), random)
     turns = turns[np.argsort(score[turns] + BLUR * random.normal(size=len(turns)))]
     pairs = random.permutation(turns.reshape(-1, 2))[:count]
-    if n / 2 < main.sum() < n:
+    if n / 2 <= main.sum() < n:
         joins = random.random(count) < min(JOIN, 2 * (1 - main.mean()))
         pairs[joins, 0] = random.choice(np.flatnonzero(~main), joins.sum())
 
@@ -106,8 +106,9 @@ def _by_exposure(games: Numbers, count: int, random: Generator) -> Items:
 
 def _news(candidates: pl.DataFrame) -> Callable[[Items], Numbers]:
     """What one more result of each pair would tell, as a share of a first one."""
-    n, known, worth = len(candidates), np.array([-1]), np.ones(1)
+    n, known, worth, second = len(candidates), np.array([-1]), np.ones(1), 1.0
     if "met" in candidates.columns:
+        second = candidates["second"][0]
         met = candidates.select("met").with_row_index().explode("met").unnest("met").drop_nulls()
         other = met["opponent"].replace_strict(candidates["item"], range(n), default=-1).to_numpy()
         keys = np.where(other < 0, -1, met["index"].to_numpy().astype(np.intp) * n + other)
@@ -120,7 +121,11 @@ def _news(candidates: pl.DataFrame) -> Callable[[Items], Numbers]:
         for key in (a * n + b, b * n + a):
             place = np.searchsorted(known, key, side="right") - 1
             share *= np.where(known[place] == key, worth[place], 1)
-        return share
+        if second < 1:  # The same holds for a pair that comes twice in this list.
+            again = np.ones(len(a), np.bool_)
+            again[np.unique(np.minimum(a, b) * n + np.maximum(a, b), return_index=True)[1]] = False
+            share[again] *= second
+        return np.asarray(share)
 
     return news
 
@@ -131,12 +136,14 @@ def _redraw(
     """Keep each pair with the chance of its news. Each new try strays further from the weights."""
     n, doubtful = len(weight), np.arange(len(pairs))
     for attempt in range(REDRAWS):
-        doubtful = doubtful[news(pairs[doubtful]) <= random.random(len(doubtful))]
+        doubtful = doubtful[news(pairs)[doubtful] <= random.random(len(doubtful))]
         if not len(doubtful):
             return
-        flatter = weight ** (1 - attempt / (REDRAWS - 1))
-        side = attempt % 2 * (attempt > REDRAWS // 2)
-        pairs[doubtful, side] = random.choice(n, len(doubtful), p=flatter / flatter.sum())
+        flatter = weight ** max(1 - 2 * attempt / REDRAWS, 0)
+        sides = 1 if attempt < REDRAWS // 6 else 2  # At first, one item keeps its turn.
+        pairs[doubtful, :sides] = random.choice(
+            n, (len(doubtful), sides), p=flatter / flatter.sum()
+        )
     same = pairs[:, 0] == pairs[:, 1]
     pairs[same, 0] = (pairs[same, 1] + random.integers(1, n, same.sum())) % n
 
@@ -155,7 +162,7 @@ def _spread_out(
     for place in range(min(len(pairs), 2 * RECENT)):
         tries = pairs[place : place + 1]
         if {names[int(item)] for item in pairs[place]} in had:
-            tries = np.tile(pairs[place], (4 * REDRAWS, 1))
+            tries = np.tile(pairs[place], (REDRAWS, 1))
             tries[0::2, 0] = tries[0::2, 1]  # A pair of one item is redrawn.
             tries[1::2, 1] = tries[1::2, 0]
             _redraw(tries, news, weight, random)

@@ -46,7 +46,8 @@ def _effect(value: float, se: float | None) -> str:
     """For one unit of the feature, to the digits that its error leaves meaning."""
 
     def figure(unit: float) -> str:
-        digits = min(max(1 - math.floor(math.log10(unit * (se or abs(value) or 1))), 0), 9)
+        size = se or abs(value) / 10
+        digits = max(1 - math.floor(math.log10(unit * size)), 0) if size > 1e-12 else 0
         error = "" if se is None else f" (se {unit * se:.{digits}f})"
         return f"{unit * value:+z.{digits}f}{error}"
 

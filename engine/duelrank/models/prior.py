@@ -7,7 +7,6 @@ import numpy as np
 
 from duelrank.arrays.compiled import Floats, Ints, kernel
 
-
 # Games, at which half of the newcomers' precision is gone. It falls steeply from there, since even
 # a faint pull to the mean on every item would flatten a long ladder.
 NEW = 2.0
@@ -24,7 +23,7 @@ class Prior:
         """The diagonal of Q, for items with so many games."""
         if not self.newcomers:
             return np.broadcast_to(self.ridge, len(games))  # It takes no memory, nor any to read.
-        return self.ridge + self.newcomers / (1 + np.square(np.square(games / NEW)))
+        return np.asarray(self.ridge + self.newcomers / (1 + np.square(np.square(games / NEW))))
 
     def real_share(self, games: Floats) -> Floats | float:
         """About what share of each item's games is not virtual. Opponents add as many ties."""

@@ -93,7 +93,8 @@ def _sweep(
 ) -> None:
     """Update each edge, and add what it tells its items to `totals`.
 
-    The last row sums the variance that the results had before they were seen.     Looking items up apart from the arithmetic lets the processor do that for many edges at once.
+    The last row of that sums the variance which the results had before they were seen. Looking
+    items up apart from the arithmetic lets the processor do that for many edges at once.
     """
     seen = np.zeros((7, BLOCK))
     for block in range(len(blocks)):

@@ -28,7 +28,7 @@ from duelrank.solve.linear.solver import LinearSolver
 NEWCOMERS = 2.0  # holds an item with one game nearer to the mean than to a far opponent
 TOUR_TIES = 2.0
 SMOOTHER = (1.1, 2.0)  # Matchmaking stays near the first, and short ladders reach the second.
-GAMES = (3.0, 16.0)  # an item; with fewer, noise alone looks like a ladder
+GAMES = (3.0, 16.0)  # an item; with fewer, noise looks like a ladder and a knockout like a tour
 CHANCE = 3.0  # standard errors of a correlation that count for nothing
 TOUR = 0.3  # the correlation, beyond those, of a full tour
 
@@ -43,9 +43,12 @@ def auto_prior(graph: Graph, features: Features) -> tuple[Prior, bool]:
     """The prior for the logistic MLE, and whether the solve behind it succeeded."""
     posterior = propagate(graph, features)
     apart = _differences(graph, posterior.means) if graph.x.size else posterior.margins
-    loose = Prior(1 / int(graph.groups.active.sum()), NEWCOMERS, ties=1.0)
-    ladder, solved = _ladder(graph, posterior, apart, loose)
-    tour = _tour(graph, posterior.means)
+    items, games = int(graph.groups.active.sum()), graph.won + graph.lost
+    # Each pair that met counts in full, so that a half-life does not close this gate.
+    enough = ramp(2 * np.maximum(games, games > 0).sum() / items, *GAMES)
+    loose = Prior(1 / items, NEWCOMERS, ties=1.0)
+    ladder, solved = _ladder(graph, posterior, apart, loose) if enough else (0.0, True)
+    ladder, tour = enough * ladder, enough * _tour(graph, posterior.means)
     ridge = _ridge_for_mode(graph, posterior, apart) * (1 - tour / 2)
     ridge *= min(loose.ridge / ridge, 1) ** ladder
     either = 1 - (1 - ladder) * (1 - tour)
@@ -69,10 +72,6 @@ def _ladder(graph: Graph, posterior: Posterior, apart: Floats, loose: Prior) -> 
     Matchmaking pairs near equals too, but there the records show it, with the ridge or without.
     """
     games, means, items = graph.won + graph.lost, posterior.means, graph.groups.active.sum()
-    # Each pair that met counts in full, so that a half-life does not close this gate.
-    enough = ramp(2 * np.maximum(games, games > 0).sum() / items, *GAMES)
-    if not enough:
-        return 0.0, True
     # One Newton step from the means, under the loose prior. A virtual tie acts as a spring.
     springs, precision = (
         loose.virtual_ties(games, graph.a, graph.b, graph.games) / 4,
@@ -93,7 +92,7 @@ def _ladder(graph: Graph, posterior: Posterior, apart: Floats, loose: Prior) -> 
 
     lifted = means + step
     smoother = math.log(roughness(means, apart) / roughness(lifted, _differences(graph, lifted)))
-    return enough * ramp(smoother, *map(math.log, SMOOTHER)), solved
+    return ramp(smoother, *map(math.log, SMOOTHER)), solved
 
 
 def _tour(graph: Graph, means: Floats) -> float:

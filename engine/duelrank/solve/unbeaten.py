@@ -1,8 +1,8 @@
-"""Whether scores exist without a prior."""
+"""Chains of wins: whether scores exist without a prior, and whether results go round in circles."""
 
 import numpy as np
 
-from duelrank.arrays.compiled import Ints
+from duelrank.arrays.compiled import Ints, Mask
 from duelrank.solve.graph import Graph
 
 
@@ -13,15 +13,26 @@ class Unbounded(Exception):
         self.items, self.unbeaten = items, unbeaten
 
 
-def require_finite_scores(graph: Graph) -> None:
-    """Without a prior, every item must lead to every other of its group by a chain of wins."""
+def _circles(graph: Graph, wins: Mask, losses: Mask) -> tuple[Ints, Ints, Ints]:
+    """Winners, losers, and a label that items share if each leads to the other by these results."""
     from scipy.sparse import coo_array, csgraph
 
-    wins, losses = graph.won > 0, graph.lost > 0
     winner = np.concatenate([graph.a[wins], graph.b[losses]])
     loser = np.concatenate([graph.b[wins], graph.a[losses]])
     beats = coo_array((np.ones(len(winner)), (winner, loser)), shape=(graph.n, graph.n))
-    _, part = csgraph.connected_components(beats, connection="strong")
+    return winner, loser, csgraph.connected_components(beats, connection="strong")[1]
+
+
+def has_circle(graph: Graph) -> bool:
+    """Whether the pairs that always went one way fit no order."""
+    wins, losses = graph.won > 0, graph.lost > 0
+    winner, loser, part = _circles(graph, wins & ~losses, losses & ~wins)
+    return bool((part[winner] == part[loser]).any())
+
+
+def require_finite_scores(graph: Graph) -> None:
+    """Without a prior, every item must lead to every other of its group by a chain of wins."""
+    winner, loser, part = _circles(graph, graph.won > 0, graph.lost > 0)
     across = part[winner] != part[loser]
     if across.any():
         won, lost, size = part[winner[across]], part[loser[across]], np.bincount(part)

@@ -7,11 +7,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from duelrank.arrays.compiled import Floats, dot
+from duelrank.arrays.compiled import DUST, Floats, dot, ramp
 from duelrank.ledger.entries import Entries
 from duelrank.options import UNITS
 from duelrank.solve.design import add_to_ends
 from duelrank.solve.graph import Graph
+from duelrank.solve.unbeaten import has_circle
 from duelrank.views.dependence import Dependence, Sample
 from duelrank.views.residuals import Forecaster, Residuals
 from duelrank.views.selection import Selection
@@ -19,6 +20,7 @@ from duelrank.views.selection import Selection
 FEW = 25_000  # tallies; up to here, every refit has an audit
 AFTER = 0.05  # of the weight. So on average, audits cost a fixed multiple of what changed.
 SAMPLE = 25_000  # pairs or tallies, which show any dependence or advantage large enough to matter
+UNWAVERING = (15, 35)  # repeats that all agree; a judge who errs once in ten passes 20% and 3%
 SIDE_Z = 3.5  # Chance gives this on one board in 2,000.
 
 
@@ -39,10 +41,11 @@ class Audit:
     ) -> Self:
         """`read` gives all of the graph's entries. It is called only where they are needed."""
         units, auto = selection.options.units, selection.options.cluster == "auto"
+        repeating = _repeating(graph) if auto else 0.0
         if auto:
             units = tuple(unit for unit in UNITS if unit in selection.ledger.columns)
             screened = graph.m > SAMPLE and not selection.features  # so that an edge is a pair
-            if not screened or _repeats_show(graph, forecaster, dispersion):
+            if repeating or not screened or _repeats_show(graph, forecaster, dispersion):
                 units = (*units, "pair")
         audit = cls(Dependence(), 0.0)
         entries = read() if units or selection.ledger.sided else None
@@ -53,7 +56,9 @@ class Audit:
             residuals, totals = Residuals.of(selection, entries, forecaster), np.zeros((graph.n, 2))
             variance = residuals.variance
             add_to_ends(entries.a, entries.b, residuals.excess, variance, variance, totals)
-            audit.dependence = Dependence.of(Sample(residuals, totals, dispersion, auto), units)
+            audit.dependence = Dependence.of(
+                Sample(residuals, totals, dispersion, auto, repeating), units
+            )
         return audit
 
     def follow(self, selection: Selection, entries: list[Entries], share: float) -> bool:
@@ -64,6 +69,18 @@ class Audit:
         for each in entries:
             self.dependence.add(each, selection.weighted(each))
         return True
+
+
+def _repeating(graph: Graph) -> float:
+    """How sure it is that the judge errs, as a circle of results shows, and yet never wavers.
+
+    A fit can stretch until it expects such verdicts, and then its residuals show nothing.
+    """
+    split = np.flatnonzero((graph.won > 0) & (graph.lost > 0))
+    if np.any(graph.ties[split] < graph.won[split] + graph.lost[split] - DUST):
+        return 0.0
+    sure = ramp(float(np.maximum(graph.won + graph.lost - 1, 0).sum()), *UNWAVERING)
+    return sure if sure and has_circle(graph) else 0.0
 
 
 def _repeats_show(graph: Graph, forecaster: Forecaster, dispersion: float) -> bool:

@@ -28,9 +28,10 @@ def candidates(table: Table, meetings: Meetings | None, ridge: float) -> pl.Data
     """Every item; on a large board, the contenders and a sample.
 
     item, score, games
-    p_top  its chance of the top K among all items, even those that nothing compares to the top
-    main   whether it is in the ranked group
-    met    with `meetings`: a list of `opponent`, and the `news` in one more game against it
+    p_top   its chance of the top K among all items, even those that nothing compares to the top
+    main    whether it is in the ranked group
+    met     with `meetings`: a list of `opponent`, and the `news` in one more game against it
+    second  with `meetings`: the news in any pair's second game
     """
     standings, groups = table.standings, table.standings.groups
     main, games = standings.main, standings.record[:, GAMES].clip(0)
@@ -57,16 +58,20 @@ def candidates(table: Table, meetings: Meetings | None, ridge: float) -> pl.Data
     if meetings is None:
         return frame
     met = _met(meetings, items, standings.names)
-    return frame.join(met, on="item", how="left", maintain_order="left")
+    frame = frame.join(met, on="item", how="left", maintain_order="left")
+    return frame.with_columns(second=_news(pl.lit(1.0), meetings.correlation))
+
+
+def _news(games: pl.Expr, rho: float) -> pl.Expr:
+    """With correlation ρ, n results of a pair are worth n / (1 + (n − 1)ρ) independent ones."""
+    return (1 - rho) / ((1 + games * rho) * (1 + (games - 1).clip(0) * rho))
 
 
 def _met(meetings: Meetings, items: Ints, names: pl.Series) -> pl.DataFrame:
-    """With correlation ρ, n results of a pair are worth n / (1 + (n − 1)ρ) independent ones."""
     among = np.isin(meetings.a, items) & np.isin(meetings.b, items) & (meetings.games > 0)
-    a, b, rho = meetings.a[among], meetings.b[among], meetings.correlation
+    a, b = meetings.a[among], meetings.b[among]
     ends = {"item": names.gather(np.minimum(a, b)), "opponent": names.gather(np.maximum(a, b))}
-    n = pl.col("games")
-    news = (1 - rho) / ((1 + n * rho) * (1 + (n - 1).clip(0) * rho))
+    news = _news(pl.col("games"), meetings.correlation)
     pairs = pl.DataFrame({**ends, "games": meetings.games[among]}).group_by(*ends).sum()
     known = pairs.with_columns(news=news).filter(pl.col("news") < STALE)
     return known.group_by("item").agg(met=pl.struct("opponent", "news"))

@@ -44,6 +44,11 @@ class Sample:
     totals: Floats  # (n, 2) each item's excess and its variance, over all of its events
     dispersion: float
     auto: bool  # A unit counts only as far as the data show it.
+    repeating: float = 0.0  # how sure it is already that a pair's results repeat
+
+    def belief(self, unit: str, found: Correlation) -> float:
+        shown = ramp(found.evidence, *EVIDENCE) if self.auto else 1.0
+        return max(shown, self.repeating * (unit == "pair"))
 
     def of_items(self, units: Units) -> Measured:
         residuals = self.residuals
@@ -83,10 +88,10 @@ class Dependence:
     def of(cls, sample: Sample, units: Units) -> Self:
         effects = []
         for x in sample.residuals.x.T:
-            found = list(_clusterings(units, sample.auto, partial(sample.of_feature, x)))
+            found = list(_clusterings(units, sample, partial(sample.of_feature, x)))
             games = np.array([sample.residuals.games[x != 0].sum()])
             effects.append(float(_inflation(found, games)[0]))
-        return cls(list(_clusterings(units, sample.auto, sample.of_items)), effects)
+        return cls(list(_clusterings(units, sample, sample.of_items)), effects)
 
     @property
     def correlations(self) -> dict[str, float]:
@@ -107,7 +112,7 @@ class Dependence:
 
 
 def _clusterings(
-    units: Units, auto: bool, measure: Callable[[Units], Measured]
+    units: Units, sample: Sample, measure: Callable[[Units], Measured]
 ) -> Iterator[Clustering]:
     """Events that share two units are counted under each, so by inclusion and exclusion."""
     belief: dict[str, float] = {}
@@ -116,7 +121,7 @@ def _clusterings(
             cells, found = measure(shared)
             if found is None:
                 continue
-            if size == 1 and (weight := ramp(found.evidence, *EVIDENCE) if auto else 1.0):
+            if size == 1 and (weight := sample.belief(shared[0], found)):
                 belief[shared[0]] = weight
             if weight := math.prod(belief.get(unit, 0.0) for unit in shared):
                 yield Clustering(shared, cells, found, weight if size % 2 else -weight)

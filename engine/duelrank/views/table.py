@@ -32,7 +32,7 @@ class Table:
         if errors is not None and len(ranked):
             self.spread = errors.about_mean()
             scores, spread = standings.scores[ranked], self.spread[ranked]
-            self.reliability = reliability(scores, spread, errors.sampling.from_data[ranked])
+            self.reliability = reliability(scores, spread, errors.from_data()[ranked])
             self.ranks = Ranks(
                 scores,
                 spread,

@@ -54,3 +54,34 @@ def test_suggested_pairs_find_the_top_sooner(monkeypatch):
         goal: sum(pairs.run(goal, seed)[4_000][0] for seed in range(10)) for goal in pairs.BUDGETS
     }
     assert exact["top"] >= exact["uniform"] + 2
+
+
+def test_a_small_budget_finds_more_of_the_top_than_a_double_elimination():
+    ours, theirs = np.sum(
+        [pairs.shortlist(seed, spread=2, batch=100) for seed in range(12)], axis=0
+    )
+    assert ours > theirs
+
+
+@pytest.mark.parametrize("goal", ["top", "order"])
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_pair_does_not_come_straight_back(goal, count):
+    events = (
+        record("oak", "elm", 50, 50) + record("elm", "ash", 90, 1) + record("elm", "yew", 90, 1)
+    )
+    board = board_of(events, top=1)
+    asked = [frozenset(pair) for _ in range(40) for pair in board.suggest(count, goal)]
+    assert all(len(set(asked[start : start + 4])) == 4 for start in range(len(asked) - 3))
+
+
+@pytest.mark.parametrize("count", [1, 25])
+def test_the_whole_order_gives_every_item_its_share_of_games(count):
+    random, board = np.random.default_rng(0), board_of()
+    truth = random.normal(size=30)
+    board.add_items(range(30))
+    for _ in range(300 // count):
+        a, b = np.array(board.suggest(count, "order"), int).T
+        games = workloads.play(truth, a, b, random)
+        board.add({"winner": w, "loser": v} for w, v in zip(games.winner, games.loser, strict=True))
+    table = board.refit().table
+    assert np.ptp((table["wins"] + table["losses"]).to_numpy()) <= 4

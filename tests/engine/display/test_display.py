@@ -62,3 +62,16 @@ def test_plots(ranking, tmp_path):
     for name in ("top.gif", "absent/top.svg"):
         with pytest.raises(duelrank.Error, match="top"):
             ranking.plot(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("value", "se", "text"),
+    [
+        (0.214, 0.031, "+37.2 (se 5.4) in rating points, +0.214 (se 0.031) in score"),
+        (-3.68e-17, 0.9, "+0 (se 156) in rating points, +0.00 (se 0.90) in score"),
+        (-3.68e-17, None, "+0 in rating points, +0 in score"),
+    ],
+)
+def test_an_effect_is_shown_in_rating_points_too(ranking, value, se, text):
+    document = ranking.document() | {"fit": {"effects": {"home": {"value": value, "se": se}}}}
+    assert f"Effect of home: {text}." in cells.remarks(document)

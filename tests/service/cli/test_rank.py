@@ -72,3 +72,25 @@ def test_an_error_is_a_message_and_not_a_traceback(stdin, message):
     assert (result.returncode, result.stdout) == (1, b"")
     assert message in result.stderr
     assert b"Traceback" not in result.stderr
+
+
+def test_compare_gives_the_odds_and_json_the_figures():
+    said = run("compare", VOTES, "ember-pro", "harbor-2").stdout
+    found = json.loads(run("compare", VOTES, "harbor-2", "ember-pro", "--format", "json").stdout)
+    assert f"ember-pro wins {found['p_loss']:.0%}, a tie {found['p_tie']:.0%}" in said
+    assert found["p_better"] < 0.01
+
+
+def test_fragility_is_in_the_table_and_the_document():
+    found = json.loads(run("rank", VOTES, "--top", 3, "--fragility", "--format", "json").stdout)
+    events, leaves = found["fragility"]["events"], found["fragility"]["leaves"]
+    said = run("rank", VOTES, "--top", 3, "--fragility").stdout
+    assert f"Without {events} of the events, {leaves} leaves the top 3" in said
+
+
+def test_a_repeated_where_matches_either_value():
+    def events(*values):
+        flags = [word for value in values for word in ("--where", f"category={value}")]
+        return json.loads(run("rank", VOTES, *flags, "--format", "json").stdout)["events"]
+
+    assert events("code", "math") == events("code") + events("math")
