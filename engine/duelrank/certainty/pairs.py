@@ -68,6 +68,7 @@ def suggest(
     if n / 2 <= main.sum() < n:
         joins = random.random(count) < min(JOIN, 2 * (1 - main.mean()))
         pairs[joins, 0] = random.choice(np.flatnonzero(~main), joins.sum())
+        pairs[joins, 1] = random.choice(n, joins.sum(), p=weight * main / (weight @ main))
 
     news = _news(candidates)
     _redraw(pairs, news, weight, random)
@@ -84,7 +85,7 @@ def _weights(p_top: Numbers, games: Numbers) -> Numbers:
     Early on, those with a faint chance sit out, as in a knockout.
     """
     doubt, rarity = p_top * (1 - p_top), 1 / (1 + games) ** 2
-    worth = doubt * np.minimum(doubt, ALIVE) ** (GREED / (1 + np.median(games) / 4)) + 1e-100
+    worth = doubt * np.minimum(doubt / ALIVE, 1) ** (GREED / (1 + np.median(games) / 4)) + 1e-7
     return np.asarray((1 - EXPLORE) * worth / worth.sum() + EXPLORE * rarity / rarity.sum())
 
 

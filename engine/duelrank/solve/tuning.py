@@ -25,8 +25,9 @@ from duelrank.solve.graph import Graph
 from duelrank.solve.linear.laplacian import Laplacian
 from duelrank.solve.linear.solver import LinearSolver
 
-NEWCOMERS = 2.0  # holds an item with one game nearer to the mean than to a far opponent
+NEWCOMERS = 1.0  # holds an item with one game nearer to the mean than to a far opponent
 TOUR_TIES = 2.0
+FIRM = 1.5  # the ridge from which those two apply in full
 SMOOTHER = (1.1, 2.0)  # Matchmaking stays near the first, and short ladders reach the second.
 GAMES = (3.0, 16.0)  # an item; with fewer, noise looks like a ladder and a knockout like a tour
 CHANCE = 3.0  # standard errors of a correlation that count for nothing
@@ -49,10 +50,13 @@ def auto_prior(graph: Graph, features: Features) -> tuple[Prior, bool]:
     loose = Prior(1 / items, NEWCOMERS, ties=1.0)
     ladder, solved = _ladder(graph, posterior, apart, loose) if enough else (0.0, True)
     ladder, tour = enough * ladder, enough * _tour(graph, posterior.means)
-    ridge = _ridge_for_mode(graph, posterior, apart) * (1 - tour / 2)
+    plain = _ridge_for_mode(graph, posterior, apart)
+    ridge = plain * (1 - tour / 2)
     ridge *= min(loose.ridge / ridge, 1) ** ladder
-    either = 1 - (1 - ladder) * (1 - tour)
-    return Prior(ridge, NEWCOMERS * either, ladder + (1 - ladder) * tour * TOUR_TIES), solved
+    # In a widely spread field, neither the mean nor an item's opponents say much about it.
+    firmness, either = min(plain / FIRM, 1), 1 - (1 - ladder) * (1 - tour)
+    ties = ladder + (1 - ladder) * tour * TOUR_TIES * firmness
+    return Prior(ridge, NEWCOMERS * either * max(firmness, 0.25), ties), solved
 
 
 def _ridge_for_mode(graph: Graph, posterior: Posterior, apart: Floats) -> float:

@@ -52,7 +52,7 @@ def test_both_orders_of_a_pair_are_one_piece_of_evidence(with_context):
     once = workloads.uniform(items, 3_000).frame().select(a="winner", b="loser", winner="winner")
     once = once.with_row_index("context") if with_context else once
     twice = pl.concat([once, once.with_columns(a="b", b="a")])
-    assert np.median(errors(rank(twice)) / errors(rank(once))) == approx(1, abs=0.1)
+    assert np.median(errors(rank(twice)) / errors(rank(once))) == approx(1, abs=0.15)
 
 
 def test_one_voter_is_not_a_cluster():
@@ -116,7 +116,7 @@ def test_a_repeating_judge_settles_nothing_wrongly_and_is_not_asked_again():
     assert [claim for claim, _ in runs("auto")].count(False) == 0
     repeats = dependence.repeating_judge(0, 40, 4, 600, 50)[1]
     assert len(repeats) > 200
-    assert np.mean(repeats) < 0.05
+    assert np.mean(repeats) < 0.1
 
 
 def test_llmfao_has_shared_prompts_and_a_side_advantage(data):

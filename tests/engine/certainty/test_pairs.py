@@ -51,7 +51,7 @@ def test_a_large_board_suggests_its_contenders():
 def test_suggested_pairs_find_the_top_sooner(monkeypatch):
     monkeypatch.setattr(pairs, "BUDGETS", {"uniform": 4_000, "top": 4_000})
     exact = {
-        goal: sum(pairs.run(goal, seed)[4_000][0] for seed in range(10)) for goal in pairs.BUDGETS
+        goal: sum(pairs.run(goal, seed)[4_000][0] for seed in range(20)) for goal in pairs.BUDGETS
     }
     assert exact["top"] >= exact["uniform"] + 2
 
