@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-SPEED = ["cold", "warm", "scale", "files", "http", "live", "store", "kafka", "combined"]
-ACCURACY = ["prior", "coverage", "pairs", "paper", "forecasts"]
+SPEED = ["cold", "warm", "scale", "files", "http", "live", "store", "kafka", "combined", "memory"]
+ACCURACY = ["prior", "coverage", "dependence", "pairs", "paper", "forecasts"]
 
 runs = {
     name: subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False)

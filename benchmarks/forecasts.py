@@ -28,8 +28,8 @@ def football():
     return matches.filter(pl.col("time").dt.year() >= 1990)
 
 
-def tennis():
-    files = sorted((DATA / "tennis").glob("*.csv"))
+def tennis(folder="tennis"):
+    files = sorted((DATA / folder).glob("*.csv"))
     return (
         pl.concat(pl.read_csv(path, infer_schema=False) for path in files)
         .select(a="winner_name", b="loser_name", time=pl.col("tourney_date").str.to_date("%Y%m%d"))
@@ -66,7 +66,8 @@ def with_duelrank(weeks, start, half_life, prior, features=("advantage",)):
         margin = of("a", "score", 0.0) - of("b", "score", 0.0)
         margin += sum(week[k].to_numpy() * each["value"] for k, each in fit["effects"].items())
         # Averaging over the errors pulls a forecast towards even, as Glicko's does.
-        variance = sum(of(side, "se", fit["prior"] ** -0.5) ** 2 for side in "ab")
+        unknown = table["score"].std() if prior == "auto" else fit["prior"] ** -0.5
+        variance = sum(of(side, "se", unknown) ** 2 for side in "ab")
         yield from margin / np.sqrt(1 + np.pi * variance / 8)
         add(week)
 
@@ -117,6 +118,8 @@ def contest(name, matches, tuned_from, judged_from, half_lives, priors, homes):
     tune, judge = np.searchsorted(seen, [tuned_from, judged_from])
     ours = {"half_life": half_lives, "prior": priors}
     grids = {
+        "duelrank, all defaults": (with_duelrank, {"half_life": [None], "prior": ["auto"]}),
+        "duelrank, automatic prior": (with_duelrank, ours | {"prior": ["auto"]}),
         "duelrank": (with_duelrank, ours),
         "duelrank, with experience": (partial(with_duelrank, features=FEATURES), ours),
         "Elo": (with_elo, {"k": [12, 16, 20, 24, 32, 40, 48, 64], "home": homes}),
@@ -193,6 +196,9 @@ def main():
             [0.3, 0.4, 0.5, 0.6, 0.7],
         ),
         *contest("tennis", tennis(), 0.35, 0.6, ["180d", "270d", "1y"], [0.7, 1, 2, 4], [0]),
+        *contest(
+            "challengers", tennis("challengers"), 0.35, 0.6, ["180d", "1y"], [0.7, 1, 2, 4], [0]
+        ),
     ]
     report("Week-ahead log loss", rows)
 

@@ -30,7 +30,7 @@ REDRAWS = 24
 
 
 class Recent:
-    """The pairs that one caller has just had."""
+    """The pairs that one caller has just had. Threads may share it."""
 
     def __init__(self) -> None:
         self.pairs = deque[Pair](maxlen=RECENT)
@@ -159,7 +159,7 @@ def _spread_out(
 ) -> None:
     """Replace the first few pairs where they repeat a recent one. A long list is for a machine."""
     n = len(names)
-    had = deque(_sets(recent.pairs), maxlen=min(RECENT, n * (n - 1) // 4))
+    had = deque(_sets(recent.pairs.copy()), maxlen=min(RECENT, n * (n - 1) // 4))
     for place in range(min(len(pairs), 2 * RECENT)):
         tries = pairs[place : place + 1]
         if {names[int(item)] for item in pairs[place]} in had:

@@ -128,12 +128,18 @@ class Reader:
             return {**_stamp(self._latest.summary), "voters": [], "total": 0}
         return self._from_edition(read)
 
-    def pairs(self, count: int, goal: pairs.Goal = "top") -> list[tuple[str, str]]:
+    def pairs(
+        self, count: int, goal: pairs.Goal = "top", recent: pairs.Recent | None = None
+    ) -> list[pairs.Pair]:
         [blob] = self._store.blobs(self._board, self._view, [CANDIDATES])
         if blob is None and self.version:
             raise Missing
         self._read_options()
-        return pairs.suggest(self._shown(unpack_rows(blob)), count, goal) if blob else []
+        return (
+            pairs.suggest(self._shown(unpack_rows(blob)), count, goal, recent=recent)
+            if blob
+            else []
+        )
 
     def _read_latest(self) -> Latest | None:
         _, is_part, value = self._name.partition(":")

@@ -3,16 +3,18 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from importlib.metadata import version
 from threading import Event
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from duelrank.certainty.pairs import Recent
 from duelrank.publishing import SearchCache
 from duelrank.storage.base import Store
 from duelrank_consumers.http import Intake
-from duelrank_service.api import boards, events, rankings
+from duelrank_service.api import boards, events, pairs, rankings
 from duelrank_service.api.access import Gate
 from duelrank_service.api.openapi import add_components
 from duelrank_service.api.probes import add_probes
@@ -45,9 +47,10 @@ def create_app(store: Store, settings: ApiSettings, stop: Event) -> FastAPI:
     streams = min(settings.max_streams, capacity(settings.max_streams) - SPARE_CONNECTIONS)
     app.state.intake, app.state.hub = Intake(store), Hub(store, streams, stop)
     app.state.searches = SearchCache()
+    app.state.recent_pairs = lru_cache(pairs.CALLERS)(lambda *caller: Recent())
     app.add_middleware(Budget)
     app.add_middleware(Gate, settings=settings)
-    for routes in (events, rankings, boards):
+    for routes in (events, rankings, pairs, boards):
         app.include_router(routes.router)
     add_probes(app, store, stop)
     add_page(app)

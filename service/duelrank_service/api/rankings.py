@@ -6,12 +6,10 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from duelrank.certainty.pairs import Goal
 from duelrank.ledger.erasure import Kind
 from duelrank.publishing.contents import LEADERS
 from duelrank_service.api import shapes
 from duelrank_service.api.access import is_operator, may_manage, may_read
-from duelrank_service.api.errors import json_response
 from duelrank_service.api.messages import (
     ROWS,
     Offset,
@@ -79,19 +77,6 @@ def get_matchups(
 ) -> Response:
     """The chances and records among the leaders."""
     return tagged(request, reader_of(request, board, view).matchups(count))
-
-
-@router.get("/pairs", **route(may_read, shapes.Pairs))
-def get_pairs(
-    request: Request,
-    board: str,
-    view: ViewName = "default",
-    count: Annotated[int, Query(ge=0, le=10 * ROWS)] = 1,
-    goal: Goal = "top",
-) -> Response:
-    """Pairs to compare next, drawn afresh for each caller."""
-    pairs = [shapes.Pair(a, b) for a, b in reader_of(request, board, view).pairs(count, goal)]
-    return json_response(shapes.Pairs(pairs), headers={"Cache-Control": "no-store"})
 
 
 @router.get("/voters", **route(may_manage, shapes.Voters))

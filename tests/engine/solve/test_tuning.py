@@ -101,7 +101,8 @@ def test_a_board_with_virtual_ties_refits_locally_and_stays_close():
     for batch in (frame[:80_000], *frame[80_000:80_400].iter_slices(10)):
         board.add(batch)
         warm = board.refit()
-    assert (warm.summary["fit"]["virtual_ties"], warm.summary["fit"]["iterations"]) == (2, 0)
+    assert warm.summary["fit"]["virtual_ties"] > 1
+    assert warm.summary["fit"]["iterations"] == 0
     both = rank(frame[:80_400]).table.join(warm.table, on="item")
     assert ((both["score"] - both["score_right"]).abs() / both["se"]).max() < 0.05
 

@@ -94,6 +94,15 @@ def test_any_name_is_an_item(serve):
     assert api.get(f"{B}/items/org/model").is_success
 
 
+def test_a_caller_does_not_get_the_same_pair_straight_back(serve):
+    api = serve()
+    api.post(f"{B}/items", json=["oak", "elm", "ash", "yew"])
+    api.until(f"{B}/pairs", lambda answer: answer["pairs"])
+    for query in ("", "?voter=u1"):
+        asked = [set(api.get(f"{B}/pairs{query}").json()["pairs"][0].values()) for _ in range(30)]
+        assert all(pair not in asked[max(k - 3, 0) : k] for k, pair in enumerate(asked))
+
+
 def test_items_without_events_are_offered_as_pairs(serve):
     api = serve()
     assert api.post(f"{B}/items", json={"items": ["oak", " oak"]}).json() == {"accepted": 1}
