@@ -22,9 +22,9 @@ from duelrank.ledger.seen import SeenIds
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.progress import track
 from duelrank.readers.files import STDIN
-from duelrank.readers.names import Spellings
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
+from duelrank.readers.spellings import Spellings
 from duelrank.storage.base import (
     BoardConfig,
     Checkpoint,

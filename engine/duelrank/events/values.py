@@ -15,6 +15,8 @@ from duelrank import limits
 from duelrank.errors import InputError, quote
 
 EARLIEST = -62_135_596_800  # the start of year 1
+# A Unix time of this size is in milliseconds, microseconds, nanoseconds. Each begins in 1973.
+FINER = (1e11, 1e14, 1e17)
 
 
 class Outcome(IntEnum):
@@ -39,7 +41,7 @@ def parse_name(value: object, field: str, *, scalar: bool = False) -> str:
     elif isinstance(value, Integral) and not isinstance(value, bool):
         name = str(value)
     elif scalar and isinstance(value, bool | float):
-        name = str(value).lower()
+        name = str(value).lower().removesuffix(".0")
     elif value is None:
         raise InputError(f"{field} is missing")
     else:

@@ -1,26 +1,42 @@
-"""Which rows count, which hold no comparison, and which stop the run."""
+"""What became of the rows that were read: for standard error, and for a ranking's notes."""
 
 import logging
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
-import polars as pl
 
-from duelrank.arrays.compiled import Mask
 from duelrank.errors import InputError, printable
-from duelrank.readers.tables import Rows
+from duelrank.events.sieve import BLANK, Verdict
 
 #: Says at INFO what was recognized and skipped. The command line shows it on stderr.
 log = logging.getLogger("duelrank.readers")
 
-BLANK, UNPLAYED, ITSELF = "blank", "without a result", "of an item against itself"
+UNREADABLE = "unreadable"
 SHOWN = 5  # unreadable rows that are named when they are skipped
+REMARKS = 20  # in a ranking's notes
 
 
 class RowError(InputError):
     """An unreadable row. The message starts with its source and place."""
+
+
+@dataclass
+class Notes:
+    """What was skipped or guessed in any number of sources. It names no item and no file."""
+
+    skipped: Counter[str] = field(default_factory=Counter)
+    remarks: dict[str, str] = field(default_factory=dict)  # by subject, so that each is made once
+
+    def update(self, other: "Notes") -> None:
+        self.skipped += other.skipped
+        self.remarks = dict([*(self.remarks | other.remarks).items()][:REMARKS])
+
+    def sentences(self) -> list[str]:
+        skipped = Counter({kind: n for kind, n in self.skipped.items() if n and kind != BLANK})
+        said = [*([_skipped(skipped)] if skipped else []), *self.remarks.values()]
+        return [printable(f"{text[0].upper()}{text[1:]}.") for text in said]
 
 
 class Account:
@@ -28,108 +44,54 @@ class Account:
 
     def __init__(self, source: str, skip_bad: bool) -> None:
         self.source, self._skip_bad = source, skip_bad
-        self.layout = ""
-        self.counted = 0
-        self.skipped: Counter[str] = Counter()
-        self.remarks: dict[str, str] = {}  # by subject, so that each is made once
+        self.layout, self.counted, self.notes = "", 0, Notes()
+        self._first_fault = ""
+        self._details: dict[str, str] = {}
 
-    def refuse(self, place: str, cause: str) -> None:
-        message = printable(f"{self.source}, {place}: {cause}")
-        if not self._skip_bad:
-            raise RowError(f"{message}. Correct it, or leave such rows out with --skip-bad")
-        if self.skipped["unreadable"] < SHOWN:
-            log.info("skipped %s", message)
-        self.skipped["unreadable"] += 1
+    def remark(self, subject: str, text: str, detail: str = "") -> None:
+        """The `detail` may show a cell, so it is left out of the notes."""
+        self.notes.remarks.setdefault(subject, text)
+        self._details.setdefault(subject, f" ({detail})" if detail else "")
+
+    def enter(self, verdicts: list[Verdict], place: Callable[[int], str]) -> None:
+        """Count the rows that do not count. Raises RowError."""
+        skipped, faults = self.notes.skipped, []
+        for rows, cause, idle in verdicts:
+            if idle:
+                skipped[idle] += int(rows.sum())
+            else:
+                faults += [(row, cause) for row in np.flatnonzero(rows)[:SHOWN].tolist()]
+        for row, cause in sorted(faults, key=lambda each: each[0])[
+            : max(0, SHOWN - skipped[UNREADABLE])
+        ]:
+            fault = printable(f"{place(row)}: {cause(row)}")
+            if not self._skip_bad:
+                raise RowError(
+                    f"{printable(self.source)}, {fault}. Correct it, or leave such rows out with "
+                    "--skip-bad"
+                )
+            self._first_fault = self._first_fault or fault
+            log.info("skipped %s, %s", self.source, fault)
+        skipped[UNREADABLE] += sum(int(each.rows.sum()) for each in verdicts if not each.idle)
 
     def close(self) -> None:
+        """Raises InputError."""
+        if (bad := self.notes.skipped[UNREADABLE]) > self.counted:
+            raise InputError(
+                f"--skip-bad would leave out most rows, {bad:,} of {bad + self.counted:,}, so the "
+                f"rest would mislead. The first is {self._first_fault}"
+            )
         if self.layout:
             log.info("%s: %s as %s", self.source, _rows(self.counted), self.layout)
-        if skipped := +self.skipped:
-            kinds = ", ".join(f"{count:,} {kind}" for kind, count in skipped.items())
-            log.info("%s: skipped %s: %s", self.source, _rows(skipped.total()), kinds)
-        for remark in self.remarks.values():
-            log.info("%s: %s", self.source, remark)
+        if skipped := +self.notes.skipped:
+            log.info("%s: %s", self.source, _skipped(skipped))
+        for subject, remark in self.notes.remarks.items():
+            log.info("%s: %s%s", self.source, remark, self._details[subject])
 
 
-class Sieve:
-    """Gathers verdicts on one batch. A row that holds no comparison is never unreadable."""
-
-    def __init__(self, rows: Rows) -> None:
-        self._rows = rows
-        self._idle: list[tuple[Mask, str]] = []
-        self._bad: list[tuple[Mask, Callable[[int], str]]] = []
-        #: Rows in which `apply` gave null for a cell that is unreadable, not blank.
-        self.refused_values = np.zeros(len(rows.frame), np.bool_)
-
-    def skip(self, rows: Mask, kind: str) -> None:
-        if rows.any():
-            self._idle.append((rows, kind))
-
-    def refuse(self, rows: Mask, cause: Callable[[int], str]) -> None:
-        if rows.any():
-            self._bad.append((rows, cause))
-
-    def apply(
-        self,
-        rule: Callable[[Any], Any],
-        column: pl.Series,
-        dtype: type[pl.DataType],
-        sure: pl.Series | None = None,
-    ) -> pl.Series:
-        """Apply a rule once to each distinct value, and refuse the rows in which it raises.
-
-        Blank cells become null. Where `sure` is not null, it is the answer already.
-        """
-        doubtful = column if sure is None else column.filter(sure.is_null())
-        distinct = doubtful.drop_nulls().unique()
-        if distinct.is_empty():
-            return pl.Series(dtype=dtype).clear(len(column)) if sure is None else sure
-        results, causes = [], {}
-        for number, value in enumerate(distinct.to_list()):
-            try:
-                results.append(
-                    None if isinstance(value, str) and not value.strip() else rule(value)
-                )
-            except InputError as error:
-                results.append(None)
-                causes[number] = str(error)
-        numbers = column.replace_strict(distinct, pl.Series(np.arange(len(distinct))), default=None)
-        if causes:
-            failed = numbers.is_in(list(causes)).fill_null(False).to_numpy()
-            self.refused_values |= failed
-            self.refuse(failed, lambda row: causes[numbers[row]])
-        answers = pl.Series(results, dtype=dtype).gather(numbers)
-        return answers if sure is None else sure.fill_null(answers)
-
-    def first_refusal(self) -> str | None:
-        if not self._bad:
-            return None
-        rows, cause = self._bad[0]
-        row = int(rows.argmax())
-        return f"{self._rows.place(row)}: {cause(row)}"
-
-    def settle(self, account: Account) -> Mask | None:
-        """The rows that count, or None for all of them. Raises RowError."""
-        size, faults = len(self._rows.frame), self._rows.faults
-        if not (self._idle or self._bad or faults):
-            account.counted += size
-            return None
-        bad = np.zeros(size, np.bool_)
-        bad[list(faults)] = True
-        keep = ~bad
-        for rows, kind in self._idle:
-            account.skipped[kind] += int((rows & keep).sum())
-            keep &= ~rows
-        for rows, _ in self._bad:
-            bad |= rows & keep
-        failed = np.flatnonzero(bad)
-        for row in failed[:SHOWN].tolist():
-            cause = faults.get(row) or next(why(row) for rows, why in self._bad if rows[row])
-            account.refuse(self._rows.place(row), cause)
-        account.skipped["unreadable"] += len(failed[SHOWN:])
-        keep &= ~bad
-        account.counted += int(keep.sum())
-        return keep
+def _skipped(kinds: Counter[str]) -> str:
+    each = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    return f"skipped {_rows(kinds.total())}: {each}"
 
 
 def _rows(count: int) -> str:

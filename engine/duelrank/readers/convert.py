@@ -1,176 +1,225 @@
-"""Turn a table's rows into tallies, given its layout."""
+"""Pass the tables of one file or frame through the mapping and the validator."""
 
 import time
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
-from duelrank.errors import InputError
-from duelrank.events import values
-from duelrank.events.tallies import FEATURE, TAG, Tallies, dimension_of, with_sides
-from duelrank.events.values import Outcome
-from duelrank.readers.account import BLANK, ITSELF, UNPLAYED, Account, Sieve
-from duelrank.readers.dates import Dates
-from duelrank.readers.layout import ADVANTAGE, Layout, key
-from duelrank.readers.names import Numbered, as_text, distinct, number
-from duelrank.readers.numbers import Numbers, flags
+from duelrank.errors import InputError, quote
+from duelrank.events.columns import Column, cells
+from duelrank.events.mapping import FieldMap, dimension, inside
+from duelrank.events.names import Numbered
+from duelrank.events.numbers import Numbers, flags
+from duelrank.events.paths import Nested
+from duelrank.events.sieve import LABELLED, Sieve
+from duelrank.events.tallies import FEATURE, Tallies
+from duelrank.events.times import Times
+from duelrank.events.validator import Checked, Validator
+from duelrank.events.winners import Winners
+from duelrank.readers import doubts
+from duelrank.readers.account import Account
+from duelrank.readers.layout import Layout
+from duelrank.readers.matrix import as_results
 from duelrank.readers.request import Request
-from duelrank.readers.tables import Rows, Table, text_column
-from duelrank.readers.weights import by_outcome, weigh
-from duelrank.readers.winners import Winners
+from duelrank.readers.tables import Rows, Table
+
+_LABELS = "time", "voter", "context", "tags"  # A row counts the same without these.
 
 
 class Converter:
     """Reads the tables of one source, and remembers how that source writes things."""
 
     def __init__(self, request: Request, account: Account) -> None:
-        self.request, self.account = request, account
-        self._numbers = Numbers(request.options.decimal)
-        self._dates = Dates(request.options.date_order, time.time())
-        self._winners: Winners | None = None
+        self.request, self.account, self._now = request, account, time.time()
+        self._numbers = Numbers(request.options.decimal, learn=True)
+        self._times = Times(request.options.date_order, learn=True)
+        self._ids, self._first = doubts.Ids(), True
 
     def convert(self, table: Table) -> Iterator[Tallies]:
-        layout = self.request.layout(table.header)
-        self.account.layout = str(layout)
-        self.request.headings.update(table.header)
-        for name in self.request.view.features or ():
-            if FEATURE + name not in layout.fields and name != "advantage":
-                self.account.remarks[FEATURE + name] = f"no column holds the feature {name!r}"
-        wanted = dict(layout.fields)
-        if table.delimited and layout.sides[0] == "winner":
-            wanted["surplus"] = len(table.header)  # No result column would expose a shifted row.
-        for rows in table.read(wanted):
-            if len(rows.frame) and len((tallies := self._tallies(rows, layout)).rows):
+        request = self.request
+        if not request.fits(table) and (results := as_results(table)):
+            table = results
+            self.account.remark("matrix", "a matrix was read as each row's wins over each column")
+        layout = request.layout(table)
+        fields, self.account.layout = layout.fields, str(layout)
+        request.headings.update(table.header)
+        for name in request.view.features or () if "features" not in fields.paths else ():
+            if FEATURE + name not in fields.paths and name != "advantage":
+                self.account.remark(FEATURE + name, f"no column holds the feature {name!r}")
+        wanted = {_column_of(path, table): None for path in fields.wanted}
+        numbers = {name: list(table.header).index(name) for name in wanted if name is not None}
+        if table.kind == "delimited" and "a" not in fields.paths:
+            numbers["\0"] = len(table.header)  # No result column would expose a shifted row.
+            fields = replace(fields, paths={**fields.paths, doubts.SURPLUS: "\0"})
+        one_way = table.kind in ("columns", "delimited")
+        winners = Winners(fields, one_way, request.spellings.fold)
+        for rows in table.read(numbers):
+            tallies = rows.size and self._tallies(
+                rows, table, replace(layout, fields=fields), winners
+            )
+            if tallies and len(tallies.rows):
                 yield tallies
 
-    def _tallies(self, rows: Rows, layout: Layout) -> Tallies:
-        frame, sieve = rows.frame, Sieve(rows)
-        items = self._items(frame, layout, sieve)
-        a, b = (column.view(np.uint32) for column in items.columns)
-        columns = {"a": a, "b": b, "outcome": self._outcomes(frame, layout, items, sieve)}
-        sieve.skip(a == b if items.blank is None else (a == b) & (a != items.blank), ITSELF)
-        details = weigh(frame, self._numbers, sieve)
-        if layout.advantage:
-            neutral = flags(frame["neutral"], sieve) if "neutral" in frame else np.zeros(len(a))
-            details[ADVANTAGE] = 1.0 - pl.Series(neutral).cast(pl.Float64)
-        for field in filter(dimension_of, frame.columns):
-            details |= self._dimension(rows, field, layout, sieve)
-        names, result = items.names, pl.DataFrame({**columns, **details})
-        if (keep := sieve.settle(self.account)) is not None:
-            names, result = _without_unused(names, result.filter(keep))
-        if "id" in result and (ids := result["id"].drop_nulls()).n_unique() < len(ids):
-            self.account.remarks["id"] = (
-                "rows that repeat an event_id count once; --column event_id= counts them all"
-            )
-        result = by_outcome(result)
-        return Tallies(names, result if layout.sides[0] == "winner" else with_sides(result))
+    def _tallies(
+        self, rows: Rows, table: Table, layout: Layout, winners: Winners
+    ) -> Tallies | None:
+        fields, account = layout.fields, self.account
+        program = table.kind == "dicts" and layout.events  # Its mistakes are never passed over.
+        mapped = fields.apply(
+            _Source(rows, table, layout.declared_paths if self._first else ()), rows.size
+        )
+        columns, records, sieve = mapped.columns, mapped.records, Sieve(len(mapped.records))
+        if not len(records) and not rows.faults:
+            account.notes.skipped["left out by --only"] += rows.size
+            return None
+        faults = self._faults(rows, fields)
+        if len(records) != rows.size or fields.change:
+            faults = self._faults_of_some(faults, records, rows)
+        sieve.refuse_undecoded({**mapped.faults, **faults})
+        if not len(records):
+            return None
+        if (
+            "draw" in fields.tentative
+            and "draw" in columns
+            and table.kind in ("columns", "delimited")
+        ):
+            flags(columns["draw"], "draw", own := Sieve(sieve.size))
+            if own:  # It is a tournament's draw, or the odds of one.
+                del columns["draw"]
+        checked = Validator(
+            fields,
+            self._numbers,
+            self._times,
+            winners,
+            respell=lambda items: self._respell(items, columns, program),
+            optional=lambda field: not (layout.events or self.request.uses(field)),
+        ).check(columns, sieve, self._now)
+        if not program:
+            self._doubt(checked, columns, table, layout, sieve)
+        if checked.weights.ids is not None:
+            self._check_ids(checked, columns["event_id"], sieve, program)
+        keep, verdicts = sieve.settle()
+        if program:
+            verdicts = [v if v.idle == LABELLED else v._replace(idle=None) for v in verdicts]
+        account.enter(verdicts, lambda row: rows.place(records[row]))
+        account.counted += sieve.size if keep is None else int(keep.sum())
+        if "time" not in self.request.settings.keep:
+            checked.details.pop("time", None)
+            checked.unread.pop("time", None)
+        for field, own in checked.unread.items():
+            for failed, cause, _ in own.settle()[1]:
+                if len(counted := np.flatnonzero(failed if keep is None else failed & keep)):
+                    why = f"{rows.place(records[counted[0]])}: {cause(int(counted[0]))}"
+                    account.remark(
+                        field, f"rows count without a {field} where it cannot be read", why
+                    )
+        self._first = False
+        return checked.tallies(keep)[0]
 
-    def _items(self, frame: pl.DataFrame, layout: Layout, sieve: Sieve) -> Numbered:
-        items = self.request.spellings.unify(number(pl.DataFrame([frame["a"], frame["b"]])))
-        a, b = items.columns
-        if items.blank is not None:
-            blank = (a == items.blank) & (b == items.blank)
-            if "winner" in frame:
-                blank &= (as_text(frame["winner"]).fill_null("").str.strip_chars() == "").to_numpy()
-            sieve.skip(blank, BLANK)
-            asides = items.names.str.contains("^(#|```)").to_numpy()  # comments and code fences
-            sieve.skip(asides[a] & (b == items.blank), BLANK)
-        causes = items.causes | ({} if items.blank is None else {items.blank: " is missing"})
-        if causes:
-            for side, column in zip("ab", items.columns, strict=True):
+    def _faults(self, rows: Rows, fields: FieldMap) -> dict[int, str]:
+        """A formula's error reads as a blank, which would pass for a weight of 1."""
+        faults = dict(rows.faults)
+        for field, path in fields.paths.items():
+            if dimension(field) not in _LABELS and field not in ("game", "a_id", "b_id"):
+                cause = f"{quote(path)} holds a formula's error, such as #DIV/0!"
+                faults |= dict.fromkeys(rows.errors.get(path, ()), cause)
+        return faults
+
+    def _faults_of_some(
+        self, faults: dict[int, str], records: np.ndarray, rows: Rows
+    ) -> dict[int, str]:
+        """Renumber faults for the rows that `only` left. It cannot judge an undecoded one."""
+        left_out = np.ones(rows.size, np.bool_)
+        left_out[records] = False
+        undecoded = Sieve(rows.size)
+        undecoded.refuse_undecoded({row: why for row, why in rows.faults.items() if left_out[row]})
+        keep, verdicts = undecoded.settle()
+        self.account.enter(verdicts, rows.place)
+        left_out &= True if keep is None else keep
+        self.account.notes.skipped["left out by --only"] += int(left_out.sum())
+        failed = np.flatnonzero(np.isin(records, list(faults))).tolist()
+        return {row: faults[records[row]] for row in failed}
+
+    def _respell(self, items: Numbered, columns: Mapping[str, Column], program: bool) -> Numbered:
+        spellings = self.request.spellings
+        if program:  # A program's own events keep their spelling.
+            return spellings.unify_case(items) if spellings.case else items
+        if (spaced := spellings.unify_spaces(items)) is not items:
+            self.account.remark("spaces", "names that differ only in their spaces are one item")
+        items = spellings.unify_case(spaced)
+        if "a_id" not in columns:
+            return items
+        if (
+            parted := spellings.part_namesakes(items, columns["a_id"], columns["b_id"])
+        ) is not items:
+            self.account.remark(
+                "namesakes",
+                "a name with a second id is a second item, called NAME (ID); naming the sides "
+                "with --column merges them",
+            )
+        return parted
+
+    def _doubt(
+        self,
+        checked: Checked,
+        columns: Mapping[str, Column],
+        table: Table,
+        layout: Layout,
+        sieve: Sieve,
+    ) -> None:
+        fields, declared = layout.fields, layout.declared
+        if table.kind == "delimited":
+            doubts.check_text(columns, fields, checked.comparisons, sieve)
+        doubts.check_scores(checked, declared, sieve, self._now)
+        if layout.events:
+            return
+        if not checked.weights.counts:
+            doubts.skip_byes(checked.comparisons, sieve)
+        if self._first and "weight" in columns and "weight" not in declared:
+            doubts.check_weights(checked, fields.column("weight"))
+        if self._first and "event_id" not in (*columns, *declared) and "a" in columns:
+            doubts.check_mirrors(checked, columns, fields)
+        if self._first and layout.preferences:
+            doubts.check_preferences(columns["winner"], fields.column("winner"))
+
+    def _check_ids(self, checked: Checked, ids: Column, sieve: Sieve, program: bool) -> None:
+        def clash(rows: np.ndarray) -> None:
+            if program and rows.any():
+                self.account.remark("clash", "events with different results share an event_id")
+            elif not program:
                 sieve.refuse(
-                    np.isin(column, list(causes)),
-                    lambda row, side=side, column=column: (  # type: ignore[misc]
-                        layout.column(side) + causes[column[row]]
+                    rows,
+                    lambda row: (
+                        f"the event_id {quote(ids[row])} is also on another result; if the "
+                        "column is no id of one event, leave it unread with --column event_id="
                     ),
                 )
-        if "surplus" in frame:
-            header = [items.names.index_of(layout.column(side)) for side in "ab"]
-            if None not in header:
-                sieve.skip((a == header[0]) & (b == header[1]), "repeating the header")
-            if frame["surplus"].null_count() < len(frame):
-                sieve.refuse(
-                    (frame["surplus"].str.strip_chars() != "").fill_null(False).to_numpy(),
-                    lambda _: "the row has more cells than the header; a name may need quotes",
-                )
-        return items
 
-    def _outcomes(
-        self, frame: pl.DataFrame, layout: Layout, items: Numbered, sieve: Sieve
-    ) -> np.ndarray:
-        if "winner" in frame:
-            self._winners = self._winners or Winners(layout, self.request.options.case == "merge")
-            return self._winners.read(frame["winner"], items, sieve)
-        if "draw" in frame:
-            own = Sieve(Rows(frame, str))
-            drawn = flags(frame["draw"], own).to_numpy()
-            if not own.refused_values.any():  # Otherwise it is a tournament's draw, not a flag.
-                return np.where(drawn, Outcome.TIE, Outcome.A).astype(np.uint8)
-        if "a_score" not in frame:
-            return np.zeros(len(frame), np.uint8)
-        first, second = (
-            self._numbers.read(
-                frame[field],
-                sieve,
-                partial(values.parse_number, field=layout.column(field), low=-1e18, high=1e18),
-            ).to_numpy()
-            for field in ("a_score", "b_score")
-        )
-        missing = np.isnan(first), np.isnan(second)
-        sieve.skip(missing[0] & missing[1] & ~sieve.refused_values, UNPLAYED)
-        sieve.refuse(missing[0] | missing[1], lambda _: "one of the two scores is missing")
-        return np.where(first == second, Outcome.TIE, first < second).astype(np.uint8)
-
-    def _dimension(
-        self, rows: Rows, field: str, layout: Layout, sieve: Sieve
-    ) -> dict[str, pl.Series]:
-        """A dimension's column. One that nothing uses yet is left blank, never refused."""
-        column, used = rows.frame[field], self.request.uses(field)
-        own, result = sieve if used else Sieve(rows), {}
-        try:
-            if field == "time":
-                calendar = key(layout.column(field)).endswith("date")
-                result[field] = self._dates.read(column, own, calendar)
-            elif field == "context":
-                result[field] = _contexts(column)
-            elif field.startswith(FEATURE):
-                rule = partial(values.parse_feature, name=field.removeprefix(FEATURE))
-                result[field] = self._numbers.read(column, own, rule)
-            else:
-                result[field] = _labels(column, own)
-            problem = None if used else own.first_refusal()
-        except (InputError, pl.exceptions.PolarsError) as error:
-            if used:
-                raise
-            problem = str(error)
-        if problem:
-            remark = f"rows count without a {field} where it cannot be read ({problem})"
-            self.account.remarks.setdefault(field, remark)
-        return result
+        if self._ids.check(checked, sieve.settle()[0], clash):
+            self.account.remark(
+                "id", "rows that repeat an event_id count once; --column event_id= counts them all"
+            )
 
 
-def _contexts(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.Object:
-        column = text_column("context", column.to_list(), {})
-    numbers, contexts = distinct(column)
-    return pl.Series(map(values.hash_context, contexts.to_list()), dtype=pl.UInt64).gather(numbers)
+def _column_of(path: str, table: Table) -> str | None:
+    """The column that is the path, or that it leads into."""
+    return max((name for name in table.header if inside(path, name)), key=len, default=None)
 
 
-def _labels(column: pl.Series, sieve: Sieve) -> pl.Series:
-    if column.dtype.is_float() and column.name.startswith(TAG):
-        return sieve.apply(
-            partial(values.parse_name, field=column.name, scalar=True),
-            column.fill_nan(None),
-            pl.String,
-        )
-    return sieve.apply(partial(values.parse_name, field=column.name), as_text(column), pl.String)
+class _Source:
+    """The values at any path of a table's rows. Raises InputError if a `required` one has none."""
 
+    def __init__(self, rows: Rows, table: Table, required: tuple[str, ...]) -> None:
+        self._columns, self._table, self._required = rows.columns, table, required
+        self._nested: dict[str, Nested] = {}
 
-def _without_unused(names: pl.Series, rows: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
-    """Drop the names that only skipped rows had, which include every blank and bad one."""
-    used = np.zeros(len(names), np.bool_)
-    used[rows["a"].to_numpy()] = used[rows["b"].to_numpy()] = True
-    moved = pl.Series((used.cumsum() - 1).astype(np.uint32))
-    return names.filter(used), rows.with_columns(a=moved[rows["a"]], b=moved[rows["b"]])
+    def __call__(self, path: str) -> Column | None:
+        if path in self._columns or (name := _column_of(path, self._table)) is None:
+            return self._columns.get(path)
+        if name not in self._nested:
+            self._nested[name] = Nested(cells(self._columns[name]))
+        found = self._nested[name].at(path[len(name) + 1 :])
+        if found is None and path in self._required:
+            raise InputError(f"no row has {quote(path)}; check --column and --only")
+        return found

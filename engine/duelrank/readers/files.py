@@ -4,11 +4,11 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from duelrank.errors import InputError
 from duelrank.events.tallies import Tallies
@@ -18,7 +18,7 @@ from duelrank.readers.formats import json, pgn
 from duelrank.readers.formats.delimited import delimited_table
 from duelrank.readers.formats.packed import check_unpacked
 from duelrank.readers.formats.text import blocks, in_utf8
-from duelrank.readers.records import read_records
+from duelrank.readers.records import Record, tables
 
 STDIN = "-"
 BLOCK_BYTES = 1 << 24
@@ -65,6 +65,13 @@ def read_file(path: str, converter: Converter) -> Iterator[Tallies]:
         raise InputError(getattr(error, "strerror", None) or str(error)) from None
 
 
+def read_records(
+    records: Iterable[Record], kind: Literal["records", "dicts"], converter: Converter
+) -> Iterator[Tallies]:
+    for table in tables(records, kind, converter.request.fits):
+        yield from converter.convert(table)
+
+
 def _read(chunks: Iterator[bytes], file: Path | None, converter: Converter) -> Iterator[Tallies]:
     request, start = converter.request, next(chunks, b"")
     chunks = chain([start], chunks)
@@ -81,16 +88,18 @@ def _read(chunks: Iterator[bytes], file: Path | None, converter: Converter) -> I
     def detected(encoding: str) -> None:
         if encoding != "utf-8":
             remark = f"read as {encoding}; if names look wrong, set --encoding"
-            converter.account.remarks["encoding"] = remark
+            converter.account.remark("encoding", remark)
 
     text = in_utf8(chunks, request.options.encoding, detected)
     start = next(text, b"")
+    if len(start) < BLOCK_BYTES // 2:  # The whole of a small file is judged together.
+        start += next(text, b"\n" * (not start.endswith(b"\n")))
     if json.is_json(start):
-        return read_records(json.records(start, text), "line", converter)
+        return read_records(json.records(start, text), "records", converter)
     lines = blocks(chain([start], text))
     first = next(lines, b"")
     if not first or first.isspace():
         raise InputError("the file is empty, or starts with a great many blank lines")
     if pgn.is_pgn(first):
-        return read_records(pgn.games(chain([first], lines)), "line", converter)
+        return read_records(pgn.games(chain([first], lines)), "records", converter)
     return converter.convert(delimited_table(first, lines, request.is_header))

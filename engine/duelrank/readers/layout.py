@@ -1,31 +1,35 @@
-"""Recognize from a header which column holds which field."""
+"""Propose a mapping from a header."""
 
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from duelrank import limits
 from duelrank.errors import InputError, OptionError, quote
-from duelrank.events.tallies import FEATURE, TAG, dimension_of
-from duelrank.events.values import parse_name
+from duelrank.events.mapping import (
+    ADVANTAGE,
+    FORMS,
+    OWN,
+    PAIRS,
+    SCORES,
+    STANDARD,
+    FieldMap,
+    declare,
+    dimension,
+    field_key,
+    inside,
+    key,
+    spell,
+)
+from duelrank.events.tallies import FEATURE, TAG
 from duelrank.options import BoardSettings, ViewOptions
+from duelrank.readers.options import ReadOptions
+from duelrank.readers.tables import Table
 
-# Each pair of words for the two sides, and the headers under which their names are found.
-_SIDES = {
-    ("a", "b"): ("{}", "model{}", "item{}", "player{}", "team{}"),
-    ("left", "right"): ("{}",),
-    ("home", "away"): ("{}team", "{}", "{}teamname", "team{}"),
-    ("home", "visitor"): ("{}team", "{}"),
-    ("white", "black"): ("{}", "{}player", "{}name"),
-    ("1", "2"): ("item{}", "player{}", "team{}", "model{}"),
-    ("winner", "loser"): ("{}name", "{}", "{}id"),
-}
-_SCORES = ("{}score", "score{}", "{}goals", "goals{}", "{}points", "{}teamscore")
-_GOALS = [("fthg", "ftag"), ("hg", "ag")]
+_GOALS = [("fthg", "ftag"), ("hg", "ag"), ("scoreft0", "scoreft1")]
 _WINS = ("{}wins", "wins{}", "win{}")
+_RESULTS = [("result",), ("ftr",), ("res",), ("outcome",), ("preference",)]
 _DRAWN = [("draw",), ("tie",), ("isdraw",), ("istie",)]
+_PREFERENCES = {"1": "a", "2": "b", "0": "tie", "1.5": "tie", "1.0": "a", "2.0": "b", "0.0": "tie"}
 CONTEXTS = ("context", "promptid", "questionid", "prompt", "task")  # An id comes before a text.
 _DETAILS = {
     "weight": ("weight",),
@@ -37,139 +41,243 @@ _DETAILS = {
     "voter": ("voter", "worker", "judge"),
     "context": CONTEXTS,
 }
-_OWN = re.compile(r"(tag|feature)s?[:.](.+)", re.DOTALL)
+_EVIDENCE = ("game", "a_id", "b_id")  # fields that are read only to check the others
+_SIDE_NAMES = {"loser", *(name for form in FORMS for name in form)}
+# Records with no other fields than these are events, and held to an event's rules.
+_EVENT_NAMES = _SIDE_NAMES | set(STANDARD) - {"draw", "count", "a_score", "b_score"}
 _HOW = (
     "Name the columns with --column: a=COLUMN, b=COLUMN and either winner=COLUMN, or a_score and "
     "b_score, or a_wins and b_wins; or winner=COLUMN and loser=COLUMN"
 )
-ADVANTAGE = FEATURE + "advantage"
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`fields` has a and b, and for the result one of: winner, a_score and b_score, a_wins and
-    b_wins, or nothing where a is the winner. The rest is optional."""
+    fields: FieldMap
+    declared: Collection[str] = ()  # the fields that the user named, rather than a header
+    events: bool = False  # whether these are records in the form of events
+    preferences: bool = False  # whether the winner is taken to be 1, 2, or 0 for a tie
 
-    header: Sequence[str]
-    sides: tuple[str, str]
-    fields: dict[str, int]
-    advantage: bool  # Side a has the home ground or the first move.
-
-    def column(self, field: str) -> str:
-        return self.header[self.fields[field]].strip()
+    @property
+    def declared_paths(self) -> tuple[str, ...]:
+        paths = (path for field, path in self.fields.paths.items() if field in self.declared)
+        return () if self.fields.change else (*paths, *self.fields.only)
 
     def __str__(self) -> str:
-        words = dict(zip("ab", self.sides, strict=True)) if self.sides[0] != "1" else {}
-        named = ((words.get(field, field), self.column(field)) for field in self.fields)
+        fields, context = self.fields, self.fields.column("context")
+        if self.events:
+            return "events" if context == "context" else f"events, context={context}"
+        words = dict(zip("ab", fields.sides, strict=True)) if fields.sides[0] != "1" else {}
+        named = ((words.get(f, f), fields.column(f)) for f in fields.paths if f not in _EVIDENCE)
         text = ", ".join(field if field == name else f"{field}={name}" for field, name in named)
-        return text + f"; {self.sides[0]} sets the feature advantage" * self.advantage
+        return text + f"; {fields.sides[0]} sets the feature advantage" * fields.advantage
 
 
-@lru_cache(4096)
-def key(name: str) -> str:
-    """A header without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
+def propose(
+    table: Table, options: ReadOptions, settings: BoardSettings, view: ViewOptions
+) -> Layout:
+    """The layout of a table. Records in the form of events get the mapping of a stream."""
+    if "event" in options.column:
+        fields = declare(options.column, options.label, options.allowed, settings.keep)
+        return Layout(fields, set(options.column))
+    plain = table.kind in ("records", "dicts") and not any(options.column.values())
+    column: dict[str, str | Sequence[str]] = dict(options.column)
+    try:
+        layout = recognize(table.header, table.objects, options, settings, view)
+    except InputError:
+        # Each record then has its own cause.
+        if not (plain and (_SIDE_NAMES & set(table.header) or set(table.header) <= _EVENT_NAMES)):
+            raise
+    else:
+        paths = {
+            f: path for f, path in layout.fields.paths.items() if f not in (*_EVIDENCE, "context")
+        }
+        own = all(path in _EVENT_NAMES and not OWN.fullmatch(f) for f, path in paths.items())
+        if not (plain and own):
+            return layout
+        column.setdefault("context", layout.fields.paths.get("context", ""))
+    return Layout(declare(column, options.label, options.allowed, settings.keep), events=True)
 
 
 def recognize(
-    header: Sequence[str], mapped: Mapping[str, str], settings: BoardSettings, view: ViewOptions
+    header: Sequence[str],
+    objects: Collection[str],
+    options: ReadOptions,
+    settings: BoardSettings,
+    view: ViewOptions,
 ) -> Layout:
     """Find the comparison, and the details that the board keeps. Raises InputError."""
-    columns = _Columns(header, mapped)
-    sides, fields = _comparison(columns)
+    columns = _Columns(header, objects, options)
+    sides, paths, forms = _comparison(columns)
     for field, spellings in _DETAILS.items():
-        fields |= columns.find((field,), ((spelling,) for spelling in spellings))
-    if "a_wins" in fields:
-        fields |= columns.find(("ties",), [("ties",), ("draws",)])
-        fields |= columns.find(("both_bad",), [("bothbad",)])
+        paths |= columns.find((field,), ((spelling,) for spelling in spellings))
+    if "a_wins" in paths:
+        paths |= columns.find(("ties",), [("ties",), ("draws",)])
+        paths |= columns.find(("both_bad",), [("bothbad",)])
+    else:
+        paths |= columns.find(("draw",), _DRAWN[: 1 if "a" in paths else None])
     own = columns.tags_and_features(view)
     wanted = view.features is None or "advantage" in view.features
     neutral = columns.find(("neutral",), [("neutral",)]) if sides[0] == "home" else {}
     advantage = sides[0] in ("home", "white") and "features" in settings.keep and wanted
     advantage &= ADVANTAGE not in own and ADVANTAGE not in columns.dropped
     columns.check_all_used()
-    fields |= own | (neutral if advantage else {})
-    kept = {f: n for f, n in fields.items() if dimension_of(f) in (None, *settings.keep)}
-    return Layout(header, sides, kept, advantage)
+    paths |= own | (neutral if advantage else {})
+    declared = {field for field, path in paths.items() if path in columns.chosen.values()}
+    declared |= {"event_id"} if "eventid" in columns.dropped else set()
+    paths |= _evidence(columns, paths, declared)
+    # Beside scores, a time tells a game that is yet to be played from a goalless one.
+    kept = (None, *settings.keep, *(["time"] if "a_score" in paths else []))
+    tentative = {"draw"}
+    if "a_score" in paths and (sides[0] == "home" or "a_score" in declared):
+        tentative.add("winner")
+    preferences = sides[0] == "1" and key(paths.get("winner", "")) == "preference"
+    ids = options.column.get("event_id", "")
+    fields = FieldMap(
+        {field: path for field, path in paths.items() if dimension(field) in kept},
+        sides,
+        forms,
+        id_parts=() if isinstance(ids, str) else [columns.named(path) for path in ids[1:]],
+        advantage=advantage,
+        labels=options.label,
+        only={columns.named(path): values for path, values in options.allowed.items()},
+        tentative=tentative - declared,
+    )
+    if preferences:
+        fields = replace(fields, labels=_PREFERENCES | options.label)
+    return Layout(fields, declared, preferences=preferences and not options.label)
 
 
-def _comparison(columns: "_Columns") -> tuple[tuple[str, str], dict[str, int]]:
-    pairs = [(sides, pair) for sides, pair in _PAIRS if columns.has(pair)]
+def _comparison(
+    columns: "_Columns",
+) -> tuple[tuple[str, str], dict[str, str], list[tuple[str, str]]]:
+    """The words for the sides, the fields of the result, and the other forms that rows may have."""
+    pairs = [(sides, pair) for sides, pair in PAIRS if columns.has(pair)]
     for sides, pair in sorted(pairs, key=lambda each: -columns.mapped(each[1])):
         if sides[0] == "winner":
-            return sides, columns.find(("a", "b"), [pair]) | columns.find(("draw",), _DRAWN)
-        words = (sides, pair, ("a", "b"))
-        scores = [each for word in words for each in _spell(_SCORES, word)] + _GOALS
-        results: list[tuple[Sequence[str], Sequence[Sequence[str]]]] = [
-            (("winner",), [("winner",)]),
-            (("a_score", "b_score"), scores),
-            (("a_wins", "b_wins"), [each for word in words for each in _spell(_WINS, word)]),
-            (("winner",), [("result",), ("ftr",), ("res",), ("outcome",)]),
-        ]
-        if sides[0] == "home":  # Beside scores, a draw often leaves the winner blank.
-            results.insert(0, results.pop(1))
-        results.sort(key=lambda result: -max(map(columns.mapped, result[1])))
-        for fields, spellings in results:
-            if found := columns.find(fields, spellings):
-                return sides, columns.find(("a", "b"), [pair]) | found
-    raise InputError(f"no known layout fits {columns}. {_HOW}")
+            return sides, columns.find(("winner", "loser"), [pair]), []
+        if result := _result(columns, sides, pair):
+            paths, forms = columns.find(("a", "b"), [pair]) | result, []
+            if (paths["a"], paths["b"]) in FORMS and not columns.mapped(pair):
+                present = [form for form in FORMS if set(form) <= set(columns.header)]
+                forms = [form for form in present if form[0] != paths["a"]]
+                if paths.get("winner") == "winner" and "loser" in columns.header:
+                    paths |= columns.find(("loser",), [("loser",)])
+            return sides, paths, forms
+    raise InputError(f"no known layout fits {columns}{_lacking(columns, pairs)}. {_HOW}")
 
 
-def _spell(forms: Iterable[str], words: Sequence[str]) -> list[tuple[str, ...]]:
-    return [(form.format(words[0]), form.format(words[1])) for form in forms]
+def _result(columns: "_Columns", sides: tuple[str, str], pair: Sequence[str]) -> dict[str, str]:
+    words = (sides, pair, ("a", "b"))
+    winner, scores = (
+        (("winner",), [("winner",)]),
+        (
+            ("a_score", "b_score"),
+            [each for word in words for each in spell(SCORES, word)] + _GOALS,
+        ),
+    )
+    results: list[tuple[Sequence[str], Sequence[Sequence[str]]]] = [
+        winner,
+        scores,
+        (("a_wins", "b_wins"), [each for word in words for each in spell(_WINS, word)]),
+        (("winner", "swapped_winner"), [("g1winner", "g2winner")]),
+        (("winner",), _RESULTS[: None if sides[0] == "1" else -1]),
+    ]
+    results.sort(key=lambda result: -max(map(columns.mapped, result[1])))
+    for result in results:
+        if found := columns.find(*result):
+            if result in (winner, scores):  # Scores decide the rows that have no winner.
+                found = columns.find(*winner) | columns.find(*scores)
+                found |= columns.find(("swapped_winner",), [("swappedwinner",)])
+            return found
+    return {}
 
 
-_PAIRS = [(sides, pair) for sides, forms in _SIDES.items() for pair in _spell(forms, sides)]
+def _lacking(columns: "_Columns", pairs: Sequence[tuple[tuple[str, str], Sequence[str]]]) -> str:
+    """What keeps the nearest layout from fitting."""
+    for _, pair in pairs:
+        a, b = (quote(columns.path(each).strip()) for each in pair)
+        return f": {a} and {b} are the sides, but winner, or a score for each, is missing"
+    for sides, pair in PAIRS:
+        for k, field in enumerate(("loser", "winner") if sides[0] == "winner" else "ba"):
+            if columns.has([pair[k]]):
+                return f": there is {quote(columns.path(pair[k]).strip())}, but {field} is missing"
+    return ""
+
+
+def _evidence(columns: "_Columns", paths: Mapping[str, str], declared: set[str]) -> dict[str, str]:
+    found = {}
+    sides = ("a", "b") if "a" in paths else ("winner", "loser")
+    names = [key(paths[side]) for side in sides]
+    ids = [name.removesuffix("name") + "id" for name in names if name.endswith("name")]
+    if len(ids) == 2 and columns.has(ids) and not declared.intersection(sides):
+        found = {"a_id": columns.path(ids[0]), "b_id": columns.path(ids[1])}
+    games = [name for name in ("gameid", "matchid") if columns.has([name]) and "a" in paths]
+    return found | ({"game": columns.path(games[0])} if games else {})
 
 
 class _Columns:
-    """A header's columns by key, where `--column FIELD=COLUMN` renames COLUMN to FIELD."""
+    """A header's columns by key, where `--column FIELD=PATH` renames PATH to FIELD."""
 
-    def __init__(self, header: Sequence[str], mapped: Mapping[str, str]) -> None:
-        self._header = header
-        self._numbers: dict[str, list[int]] = {}
-        for number, name in enumerate(header):
-            self._numbers.setdefault(_field_key(name), []).append(number)
-        self.dropped = {_field_key(field) for field, name in mapped.items() if not name}
-        chosen = {_field_key(f): self._named(name) for f, name in mapped.items() if name}
-        self._mapped, self._unused = set(chosen), {_field_key(f): f for f in mapped if mapped[f]}
+    def __init__(
+        self, header: Sequence[str], objects: Collection[str], options: ReadOptions
+    ) -> None:
+        self.header, self._objects = header, objects
+        self._names: dict[str, list[str]] = {}
+        deeper = ["score.ft.0", "score.ft.1"] if "score.ft" in header else []
+        for name in (*header, *deeper):
+            if name not in objects or name in ("weight", "retract", "event_id"):
+                self._names.setdefault(field_key(name), []).append(name)
+        mapped = {f: p if isinstance(p, str) else p[0] for f, p in options.column.items()}
+        self.dropped = {field_key(field) for field, path in mapped.items() if not path}
+        self.chosen = {field_key(f): self.named(path) for f, path in mapped.items() if path}
+        self._unused = {field_key(f): f for f in mapped if mapped[f]}
         self._free = {
-            name: numbers
-            for name, numbers in self._numbers.items()
-            if name not in self.dropped and not set(numbers) & set(chosen.values())
-        } | {name: [number] for name, number in chosen.items()}
+            name: paths
+            for name, paths in self._names.items()
+            if name not in self.dropped and not set(paths) & set(self.chosen.values())
+        } | {name: [path] for name, path in self.chosen.items()}
 
     def __str__(self) -> str:
-        names = [quote(name.strip()) for name in self._header if name.strip()]
+        names = [quote(name.strip()) for name in self.header[:101] if name.strip()]
         return f"the columns {', '.join(names[:100])}" + " and more" * (len(names) > 100)
 
     def has(self, keys: Iterable[str]) -> bool:
         return all(map(self._free.__contains__, keys))
 
-    def mapped(self, keys: Iterable[str]) -> int:
-        return sum(each in self._mapped for each in keys)
+    def path(self, key: str) -> str:
+        return self._free[key][0]
 
-    def find(self, fields: Sequence[str], spellings: Iterable[Sequence[str]]) -> dict[str, int]:
+    def mapped(self, keys: Iterable[str]) -> int:
+        return sum(each in self.chosen for each in keys)
+
+    def find(self, fields: Sequence[str], spellings: Iterable[Sequence[str]]) -> dict[str, str]:
         """The columns of the first spelling that is present. The user's own come first."""
         present = list(filter(self.has, spellings))
-        if not present or key(fields[0]) in self.dropped:
+        if not present or (key(fields[0]) in self.dropped and "loser" not in fields):
             return {}
         keys = max(present, key=self.mapped)
         for each in keys:
             self._unused.pop(each, None)
-            if len(self._free[each]) > 1 and not dimension_of(fields[0]):
-                name = quote(self._header[self._free[each][0]])
+            if len(self._free[each]) > 1 and not dimension(fields[0]):
+                name = quote(self.path(each))
                 raise InputError(f"two columns are called {name}; rename one, or use --column")
-        return {field: self._free[each][0] for field, each in zip(fields, keys, strict=True)}
+        return {field: self.path(each) for field, each in zip(fields, keys, strict=True)}
 
-    def tags_and_features(self, view: ViewOptions) -> dict[str, int]:
-        found = {name: each[0] for name, each in self._free.items() if _OWN.fullmatch(name)}
+    def tags_and_features(self, view: ViewOptions) -> dict[str, str]:
+        found = {name: each[0] for name, each in self._free.items() if OWN.fullmatch(name)}
         for prefix, names in ((TAG, view.tags), (FEATURE, view.features or ())):
+            whole = prefix[:-1] + "s"
+            spread = any(name.startswith(whole + ".") for name in self.header)
+            if whole in self.chosen:
+                found[whole] = self.chosen[whole]
+            elif whole in self._objects and not spread and whole not in self.dropped:
+                found[whole] = whole
             for name in names:
-                if prefix + name not in found and _field_key(name) in self._numbers:
-                    found[prefix + name] = self._named(name)
+                if prefix + name not in found and field_key(name) in self._names:
+                    found[prefix + name] = self.named(name)
             if sum(name.startswith(prefix) for name in found) > limits.BATCH_DIMENSIONS:
-                raise InputError(f"there are over {limits.BATCH_DIMENSIONS} {prefix[:-1]}s")
+                raise InputError(f"there are over {limits.BATCH_DIMENSIONS} {whole}")
         for name in found:
             self._unused.pop(name, None)
         return found
@@ -181,14 +289,9 @@ class _Columns:
                 f"Further fields are {', '.join(_DETAILS)}, tag:NAME and feature:NAME"
             )
 
-    def _named(self, name: str) -> int:
-        if name in self._header:
-            return self._header.index(name)
-        if _field_key(name) not in self._numbers:
-            raise InputError(f"{quote(name)} is not among {self}; check --column")
-        return self._numbers[_field_key(name)][0]
-
-
-def _field_key(name: str) -> str:
-    own = _OWN.fullmatch(name.strip())
-    return f"{own[1]}:{parse_name(own[2], f'the name of a {own[1]}')}" if own else key(name)
+    def named(self, path: str) -> str:
+        if path not in self.header and field_key(path) in self._names:
+            return self._names[field_key(path)][0]
+        if not any(inside(path, name) for name in self.header):
+            raise InputError(f"{quote(path)} is not among {self}; check --column and --only")
+        return path

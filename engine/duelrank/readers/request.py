@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from duelrank.errors import Error
+from duelrank.events.mapping import dimension
 from duelrank.events.tallies import FEATURE, TAG
 from duelrank.options import BoardSettings, ViewOptions
-from duelrank.readers.layout import Layout, recognize
-from duelrank.readers.names import Spellings
+from duelrank.readers.layout import Layout, propose, recognize
 from duelrank.readers.options import ReadOptions
+from duelrank.readers.spellings import Spellings
+from duelrank.readers.tables import Table
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,16 @@ class Request:
     spellings: Spellings
     headings: set[str]  # gathers those of every table
 
-    def layout(self, header: Sequence[str]) -> Layout:
-        return recognize(header, self.options.column, self.settings, self.view)
+    def layout(self, table: Table) -> Layout:
+        return propose(table, self.options, self.settings, self.view)
 
-    def is_header(self, row: Sequence[str]) -> bool:
+    def fits(self, table: Table) -> bool:
+        """Whether the table has a known layout, or a declared one."""
+        return self.is_header(table.header, table) or "event" in self.options.column
+
+    def is_header(self, row: Sequence[str], table: Table | None = None) -> bool:
         try:
-            self.layout(row)
+            recognize(row, table.objects if table else (), self.options, self.settings, self.view)
         except Error:
             return False
         return True
@@ -33,8 +39,10 @@ class Request:
     def uses(self, field: str) -> bool:
         """Whether an unreadable time, voter, tag or feature makes its row unreadable."""
         view = self.view
-        if self.strict or field in self.options.column:
-            return True
+        if self.strict:
+            return dimension(field) in self.settings.keep
+        if field in ("tags", "features"):
+            return bool(view.tags) if field == "tags" else view.features != ()
         if field.startswith(FEATURE):
             return view.features is None or field.removeprefix(FEATURE) in view.features
         return (

@@ -12,14 +12,13 @@ import polars as pl
 from duelrank.errors import InputError, printable, quote
 from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings, ViewOptions
-from duelrank.readers.account import Account, RowError
+from duelrank.readers.account import Account, Notes, RowError
 from duelrank.readers.convert import Converter
-from duelrank.readers.files import STDIN, read_file
+from duelrank.readers.files import STDIN, read_file, read_records
 from duelrank.readers.formats.frames import pandas_table, polars_table
-from duelrank.readers.names import Spellings
 from duelrank.readers.options import ReadOptions
-from duelrank.readers.records import read_records
 from duelrank.readers.request import Request
+from duelrank.readers.spellings import Spellings
 
 Source = tuple[str, Callable[[Converter], Iterator[Tallies]]]
 
@@ -33,12 +32,14 @@ def read(
     strict: bool = False,
     spellings: Spellings | None = None,
     headings: set[str] | None = None,
+    notes: Notes | None = None,
 ) -> Iterator[Tallies]:
     """Read paths, frames or event dicts, in their order. Raises InputError.
 
     A table's time or voter that cannot be read is left blank, unless the view uses it or `strict`
     is set. Calls that share `spellings` compare their names' case. `headings` gains those of
-    each table. What was recognized and skipped goes to the logger `duelrank.readers`, at INFO.
+    each table. What was recognized and skipped goes to the logger `duelrank.readers`, at INFO, and
+    to `notes`.
     """
     if isinstance(data, Tallies):
         yield data
@@ -52,12 +53,14 @@ def read(
         account = Account(name, options.skip_bad)
         try:
             yield from batches(Converter(request, account))
+            account.close()
         except RowError:
             raise
         except (InputError, pl.exceptions.PolarsError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(printable(f"{name}: {cause}")) from None
-        account.close()
+        if notes is not None:
+            notes.update(account.notes)
 
 
 def _sources(data: Any) -> Iterator[Source]:
@@ -69,7 +72,7 @@ def _sources(data: Any) -> Iterator[Source]:
     parts = iter([data] if isinstance(data, Mapping) else data)
     for first in parts:
         if _source(first) is None:
-            yield "the data", partial(read_records, enumerate(chain([first], parts), 1), "event")
+            yield "the data", partial(read_records, enumerate(chain([first], parts), 1), "dicts")
             return
         for part in chain([first], parts):
             yield from _sources(part)

@@ -76,6 +76,7 @@ CASES = {
     "one event": (lambda: packed(b'{"winner": "', b"x", 950), "line 1 is over 64 MiB"),
     "one element": (lambda: packed(b'[{"winner": "', b"x", 950), "over 64 MiB"),
     "blank rows": (lambda: packed(b"winner,loser\n", b"\n", 62, b"oak,elm\n"), 1),
+    "wide blank rows": (lambda: packed(b"x" + b",y" * 1500 + b"\n", b"\n", 62), "no known layout"),
     "blank lines": (lambda: packed(EVENT, b"\n", 20, EVENT), 2),
     "blank elements": (lambda: packed(b"[" + EVENT, b" ", 100, b"]"), 1),
     "only blanks": (lambda: packed(b"", b"\n", 62), "empty"),

@@ -107,9 +107,10 @@ def test_a_workbook_names_its_rows_and_asks_which_sheet(results, file):
         results(path, sheet="two")
 
 
-def test_pgn_skips_unfinished_games_and_unknown_dates(rows, file):
+def test_pgn_skips_unfinished_games_and_keeps_a_known_year(rows, file):
     game = '[Date "2024.??.??"]\n[White "\\"Doc\\" H"]\n[Black "elm"]\n[Result "{}"]\n'
     [row] = rows(file(game.format("*") + game.format("1-0")))
+    assert row.pop("time") == 1_704_067_200
     assert row == {"a": '"Doc" H', "b": "elm", "outcome": 0, "feature:advantage": 1}
 
 

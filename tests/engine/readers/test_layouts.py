@@ -113,7 +113,7 @@ def test_rows_without_a_comparison_are_counted(results, file, caplog):
         ("a,b,a_wins,b_wins", "oak,elm,1,0", "oak,elm,x,0", "a_wins must be a number"),
         ("winner,loser,weight,count", "oak,elm,1,1", "oak,elm,1e9,2", "weight times count"),
         ("winner,loser,date", "oak,elm,2024-01-31", "oak,elm,soon", "time 'soon' is not"),
-        ("winner,loser,time", "oak,elm,1", "oak,elm,1700000000000", "time .* future"),
+        ("winner,loser,time", "oak,elm,1", "oak,elm,9700000000000", "time .* future"),
     ],
 )
 def test_an_unreadable_row_names_its_line_or_is_skipped(results, file, header, good, bad, cause):

@@ -1,1 +1,1 @@
-"""One file for each format, from its bytes or objects to tables or records."""
+"""One file for each format, which only decodes: from bytes or objects to tables or records."""

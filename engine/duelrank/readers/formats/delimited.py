@@ -9,18 +9,12 @@ from itertools import chain, islice
 import polars as pl
 
 from duelrank.errors import InputError
-from duelrank.readers.tables import (
-    TITLE_ROWS,
-    IsHeader,
-    Rows,
-    Table,
-    counting,
-    filled,
-    listed,
-    text_column,
-)
+from duelrank.events.columns import Column
+from duelrank.readers.formats.text import BLOCK_LINES
+from duelrank.readers.tables import TITLE_ROWS, IsHeader, Rows, Table, counting, filled, listed
 
 SEPARATORS = ",\t;|"
+BLOCK_CELLS = 1 << 23
 HEADER_BYTES = 1 << 17  # of a line, among which the header is sought
 CELL_BYTES = 1 << 24  # A quote that is open for longer than this was never closed.
 _COMPRESSED = (b"x\x01", b"x^", b"x\x9c", b"x\xda", b"\x1f\x8b", b"(\xb5/\xfd")  # to polars
@@ -34,11 +28,12 @@ def delimited_table(first: bytes, blocks: Iterator[bytes], is_header: IsHeader) 
 
     def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
         line, rest = above + 1, b""
-        for given in filter(None, body):
+        for given in _narrowed(filter(None, body), len(wanted)):
             block, rest = rest + given, b""
             frame = _regular(block, separator, wanted)
             if frame is not None:
-                yield Rows(frame, counting("line", line))
+                columns = {name: frame[str(number)] for name, number in wanted.items()}
+                yield Rows(columns, len(frame), counting("line", line))
                 line += len(frame)
             else:
                 rows, line, rest = _irregular(block, separator, wanted, line, last=False)
@@ -46,7 +41,18 @@ def delimited_table(first: bytes, blocks: Iterator[bytes], is_header: IsHeader) 
         if rest:
             yield _irregular(rest, separator, wanted, line, last=True)[0]
 
-    return Table(header, read, delimited=True)
+    return Table(header, read, "delimited")
+
+
+def _narrowed(blocks: Iterator[bytes], columns: int) -> Iterator[bytes]:
+    """Halve blocks until their cells are few enough, as even a blank line has them all."""
+    for block in blocks:
+        crowded = columns * BLOCK_LINES > BLOCK_CELLS and columns * block.count(b"\n") > BLOCK_CELLS
+        if crowded:
+            middle = (block.rfind(b"\n", 0, len(block) // 2) + 1) or block.find(b"\n") + 1
+            yield from _narrowed(iter([block[:middle], block[middle:]]), columns)
+        else:
+            yield block
 
 
 def _find_header(top: list[bytes], is_header: IsHeader) -> tuple[list[str], str, int]:
@@ -89,7 +95,7 @@ def _regular(block: bytes, separator: str, wanted: Mapping[str, int]) -> pl.Data
         return None
     if quoted and len(frame) != block.count(b"\n"):
         return None
-    return pl.DataFrame({field: frame[str(number)] for field, number in wanted.items()})
+    return frame
 
 
 def _irregular(
@@ -127,8 +133,15 @@ def _irregular(
             else:  # Text follows a closing quote, as in `"Doc" Holliday`.
                 add(_loosely(lines[done], separator))
             done += 1
-    frame = pl.DataFrame({field: text_column(field, cells[field], faults) for field in wanted})
-    return Rows(frame, listed("line", starts), faults), line + done, rest
+    columns = {name: _column(texts) for name, texts in cells.items()}
+    return Rows(columns, len(starts), listed("line", starts), faults), line + done, rest
+
+
+def _column(texts: list[str | None]) -> Column:
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeError:  # An invalid byte spoils only its own cell.
+        return texts
 
 
 def _loosely(line: str, separator: str) -> list[str]:

@@ -1,25 +1,30 @@
-"""polars and pandas frames, and Parquet, as tables. A struct's fields are columns NAME.FIELD."""
+"""polars and pandas frames as tables. A struct's fields are columns NAME.FIELD."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from types import NoneType
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from duelrank.readers.layout import CONTEXTS, key
-from duelrank.readers.tables import Rows, Table, counting, nan_is_blank, text_column
+from duelrank.events.columns import Column
+from duelrank.events.mapping import key
+from duelrank.readers.layout import CONTEXTS
+from duelrank.readers.tables import Rows, Table, counting
 
 BATCH_ROWS = 1_000_000
 
 
 def polars_table(frame: pl.DataFrame | pl.LazyFrame) -> Table:
     paths: list[tuple[str, ...]] = []
+    objects = set()
     for name, dtype in frame.collect_schema().items():
-        if not isinstance(dtype, pl.Struct) or key(name) in CONTEXTS:
-            paths.append((name,))
+        paths.append((name,))
         if isinstance(dtype, pl.Struct):
             paths += [(name, field.name) for field in dtype.fields]
+        if isinstance(dtype, pl.Struct | pl.Map) and key(name) not in CONTEXTS:
+            objects.add(name)
 
     def column(source: Any, number: int) -> Any:
         name, *inner = paths[number]
@@ -27,58 +32,52 @@ def polars_table(frame: pl.DataFrame | pl.LazyFrame) -> Table:
 
     def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
         if isinstance(frame, pl.DataFrame):
-            chosen = {field: column(frame.get_column, n) for field, n in wanted.items()}
-            yield Rows(pl.DataFrame(chosen), counting("row", 1))
+            chosen = {name: column(frame.get_column, n) for name, n in wanted.items()}
+            yield Rows(chosen, len(frame), counting("row", 1))
             return
         first = 1
-        query = frame.select(**{field: column(pl.col, n) for field, n in wanted.items()})
+        query = frame.select(column(pl.col, n).alias(str(n)) for n in wanted.values())
         for batch in query.collect_batches(chunk_size=BATCH_ROWS):
-            yield Rows(batch, counting("row", first))
+            yield Rows(dict(zip(wanted, batch, strict=True)), len(batch), counting("row", first))
             first += len(batch)
 
-    return Table([".".join(path) for path in paths], read)
+    return Table([".".join(path) for path in paths], read, objects=objects)
 
 
 def pandas_table(frame: Any) -> Table:
     """Converts only the wanted columns, and needs no pyarrow."""
-    paths: list[tuple[int, Any]] = []
-    for number, name in enumerate(frame.columns):
-        inner: dict[Any, None] = {}
-        if name in ("tags", "features"):
-            cells = (cell for cell in frame.iloc[:, number] if isinstance(cell, Mapping))
-            inner = {field: None for cell in cells for field in cell}
-        paths += [(number, field) for field in inner or [None]]
+    names = [str(name) for name in frame.columns]
+    objects = {
+        name
+        for number, name in enumerate(names)
+        if name in ("tags", "features")
+        and any(isinstance(c, Mapping) for c in frame.iloc[:, number])
+    }
 
     def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
-        faults: dict[int, str] = {}
-        columns = {}
-        for field, (number, inner) in ((field, paths[n]) for field, n in wanted.items()):
-            column = frame.iloc[:, number]
-            if inner is not None:
-                cells = [cell.get(inner) if isinstance(cell, Mapping) else None for cell in column]
-                columns[field] = text_column(field, cells, faults)
-            else:
-                columns[field] = _from_pandas(field, column, faults)
-        yield Rows(pl.DataFrame(columns), counting("row", 1), faults)
+        columns = {name: _from_pandas(frame.iloc[:, n]) for name, n in wanted.items()}
+        yield Rows(columns, len(frame), counting("row", 1))
 
-    names = [str(name) for name in frame.columns]
-    return Table([names[n] + ("" if inner is None else f".{inner}") for n, inner in paths], read)
+    return Table(names, read, objects=objects)
 
 
-def _from_pandas(field: str, column: Any, faults: dict[int, str]) -> pl.Series:
+def _from_pandas(column: Any) -> Column:
     dtype = column.dtype
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(column.array.__arrow_array__())
     if dtype.kind == "M":
         return pl.Series(column.to_numpy("datetime64[us]"))
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-        return pl.Series(column.to_numpy(), nan_to_null=nan_is_blank(field))
-    if dtype.name == "category":
-        numbers = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
-        return text_column(field, list(column.cat.categories), {}).gather(numbers)
-    cells = np.asarray(column, object).tolist()
-    if set(map(type, cells)) == {str}:
+        return pl.Series(column.to_numpy())
+    if dtype.name == "category" and isinstance(
+        values := _from_pandas(column.cat.categories.to_series()), pl.Series
+    ):
+        return values.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None))
+    cells: list[Any] = np.asarray(column, object).tolist()
+    if (types := set(map(type, cells))) != {str}:
+        cells = [None if blank else cell for cell, blank in zip(cells, column.isna(), strict=True)]
+        types = set(map(type, cells))
+    if types <= {str, NoneType}:
         with suppress(UnicodeError):
             return pl.Series(cells, dtype=pl.String)
-    blanks = zip(cells, column.isna(), strict=True)
-    return text_column(field, [None if blank else cell for cell, blank in blanks], faults)
+    return cells

@@ -6,11 +6,8 @@ import fastexcel
 import polars as pl
 
 from duelrank.errors import InputError, quote
-from duelrank.events.tallies import dimension_of
 from duelrank.readers.formats.archive import checked
 from duelrank.readers.tables import TITLE_ROWS, IsHeader, Rows, Table, counting, filled
-
-_LABELS = "time", "voter", "context", "tags"  # A row counts the same without these.
 
 
 def workbook_table(content: bytes, sheet: str | None, is_header: IsHeader) -> Table:
@@ -41,15 +38,13 @@ def workbook_table(content: bytes, sheet: str | None, is_header: IsHeader) -> Ta
     def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
         cells, errors = sheets[name]
         body = cells[above:]
-        frame = pl.DataFrame({field: body.to_series(number) for field, number in wanted.items()})
-        # An error reads as a blank, which would pass for a weight of 1 or a feature of 0.
-        counted = {number for field, number in wanted.items() if dimension_of(field) not in _LABELS}
-        faults = {
-            row - above: f"{quote(header[column])} holds a formula's error, such as #DIV/0!"
-            for row, column in errors
-            if row >= above and column in counted
+        columns = {key: body.to_series(number) for key, number in wanted.items()}
+        spoiled = {
+            key: [row - above for row, column in errors if row >= above and column == number]
+            for key, number in wanted.items()
         }
-        yield Rows(frame, counting(f"sheet {quote(name)}, row", above + 1), faults)
+        place = counting(f"sheet {quote(name)}, row", above + 1)
+        yield Rows(columns, len(body), place, errors=spoiled)
 
     return Table(header, read)
 

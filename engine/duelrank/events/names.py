@@ -1,0 +1,169 @@
+"""Number the names in columns, and apply the rules for names to the doubtful ones only."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, compress
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from duelrank import limits
+from duelrank.errors import InputError
+from duelrank.events.columns import (
+    Coded,
+    Column,
+    Ints,
+    Mask,
+    Unfit,
+    as_text,
+    cells,
+    distinct,
+    distinct_series,
+    pick,
+    plain,
+    series_as_text,
+)
+from duelrank.events.sieve import Sieve
+from duelrank.events.values import parse_name
+
+FEW = 2_000  # Up to this many names, Python is quicker than the calls to polars.
+
+Texts = list[str] | pl.Series
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """Columns as positions among distinct names."""
+
+    names: Texts
+    columns: Sequence[Ints]
+    blank: int  # the position that stands for every blank cell; -1 if there is none
+    causes: dict[int, str]  # why a name is not allowed, without the field's name
+
+    def name(self, position: Any) -> str:
+        return "" if position == self.blank else str(self.names[int(position)])
+
+    def series(self) -> pl.Series:
+        return pl.Series("item", self.names, pl.String)
+
+    def renamed(self, names: Texts) -> "Numbered":
+        """Give each name a new spelling, which several may share."""
+        moved, merged = distinct(names) if isinstance(names, list) else distinct_series(names)
+        blank = _position(merged, "")
+        causes = {int(moved[old]): cause for old, cause in self.causes.items()}
+        moved = np.append(moved, np.int32(blank))
+        return Numbered(merged, [pick(moved, column) for column in self.columns], blank, causes)
+
+    def of_sides(self, a: Ints, b: Ints) -> "Numbered":
+        """Only the names that these two columns use."""
+        used = np.zeros(len(self.names) + 1, np.bool_)
+        size = int(max(a.max(), b.max())) + 1 if len(a) else 0
+        for rows in (slice(0, 20 * size), slice(20 * size, None)):  # The first mostly suffice.
+            used[a[rows]] = used[b[rows]] = True
+            if used[:size].all():
+                blank = self.blank if self.blank < size else -1
+                causes = {old: cause for old, cause in self.causes.items() if old < size}
+                return Numbered(self.names[:size], [a, b], blank, causes)
+        used[-1] = False
+        moved = np.where(used, used.cumsum(dtype=np.int32) - 1, np.int32(-1))
+        causes = {int(moved[old]): cause for old, cause in self.causes.items() if used[old]}
+        columns = [pick(moved, a), pick(moved, b)]
+        return Numbered(select(self.names, used[:-1]), columns, int(moved[self.blank]), causes)
+
+
+def number(columns: Sequence[Column]) -> Numbered:
+    """Number the trimmed and normalized names of all columns together."""
+    names, codes = _together(list(map(plain, columns)))
+    tidy, causes = cleaned(names)
+    numbered = Numbered(names, codes, -1, causes)
+    return numbered if tidy is names else numbered.renamed(tidy)
+
+
+def labels(column: Column, field: str, sieve: Sieve) -> pl.Series:
+    """A column of clean names, which is null where blank."""
+    if isinstance(column, list) and are_clean(column):
+        return pl.Series(column, dtype=pl.String)
+    numbered = number([column])
+    sieve.refuse_codes(numbered.columns[0], numbered.causes, field)
+    names = numbered.series()
+    if numbered.blank >= 0:
+        names = names.scatter(numbered.blank, None)
+    return names.gather(numbered.columns[0])
+
+
+def cleaned(names: Texts) -> tuple[Any, dict[int, str]]:
+    """Clean names with "" for blanks, and the causes by position. If all are clean, `names`."""
+    if isinstance(names, list):
+        if are_clean(names):
+            return names, {}
+        positions, doubtful = list(range(len(names))), names
+    else:
+        odd = names.str.contains(r"[^ -~]|^ | $|^$") | (names.str.len_bytes() > limits.NAME_LENGTH)
+        positions, doubtful = odd.arg_true().to_list(), names.filter(odd).to_list()
+        if are_clean(doubtful):
+            return names, {}
+    tidy, causes = [], {}
+    for position, name in zip(positions, doubtful, strict=True):
+        try:
+            if type(name) is Unfit:
+                raise InputError(f" must be text or an integer, not {name[1:]}")
+            tidy.append(parse_name(name, "") if name and not name.isspace() else "")
+        except InputError as error:
+            causes[position] = str(error)
+            tidy.append(" " + ascii(name))  # It is its own, and polars can hold it.
+    return (tidy if isinstance(names, list) else names.clone().scatter(positions, tidy)), causes
+
+
+def are_clean(names: list[Any], longest: float = limits.NAME_LENGTH) -> bool:
+    """Whether `parse_name` would return each as it is. False if in doubt."""
+    try:
+        text = ",".join(names)
+        text.encode()
+    except (TypeError, UnicodeError):
+        return False
+    return (
+        all(names)
+        and "\0" not in text
+        and (len(text) <= longest or max(map(len, names)) <= longest)
+        and (text.isascii() or unicodedata.is_normalized("NFC", text))
+        and list(map(str.strip, names)) == names
+    )
+
+
+def select(names: Texts, chosen: Mask) -> Texts:
+    if isinstance(names, list):
+        return list(compress(names, chosen.tolist()))
+    return names.filter(chosen)
+
+
+def _position(names: Texts, name: str) -> int:
+    if isinstance(names, list):
+        return names.index(name) if name in names else -1
+    found = names.index_of(name)
+    return -1 if found is None else found
+
+
+def _together(columns: list[Column]) -> tuple[Texts, list[Ints]]:
+    coded = [each for each in columns if isinstance(each, Coded)]
+    if len(coded) == len(columns) and all(each.values is coded[0].values for each in coded):
+        return coded[0].values, [each.codes for each in coded]
+    series = [each for each in columns if isinstance(each, pl.Series)]
+    if len(series) == len(columns):
+        return _of_series(series)
+    codes, texts = distinct(list(chain.from_iterable(cells(as_text(each)) for each in columns)))
+    return texts, list(codes.reshape(len(columns), -1))
+
+
+def _of_series(columns: list[pl.Series]) -> tuple[Texts, list[Ints]]:
+    from duelrank.arrays.index import Names
+
+    names = Names()
+    if all(column.dtype == pl.String and not column.has_nulls() for column in columns):
+        codes = names.add_columns(pl.DataFrame({str(k): each for k, each in enumerate(columns)}))
+    else:
+        codes = []
+        for numbers, values in map(distinct_series, columns):
+            codes.append(pick(names.add(series_as_text(values).fill_null("")), numbers))
+    return names.values.to_list() if len(names) <= FEW else names.values, codes

@@ -1,0 +1,129 @@
+"""The one validator: columns of fields in, tallies and a verdict on every other row out."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from duelrank import limits
+from duelrank.errors import InputError, quote
+from duelrank.events.columns import Column, Floats, Ints, Mask, as_text
+from duelrank.events.comparisons import Comparisons, compare, skip_selves
+from duelrank.events.details import FEATURE_BOUNDS, Entries, contexts, entries
+from duelrank.events.mapping import ADVANTAGE, FieldMap, dimension, key
+from duelrank.events.names import Numbered, labels
+from duelrank.events.numbers import Numbers, flags
+from duelrank.events.sieve import Sieve
+from duelrank.events.tallies import FEATURE, Tallies, affordable
+from duelrank.events.times import Times
+from duelrank.events.weights import Weights, by_outcome, weigh
+from duelrank.events.winners import Winners
+
+
+@dataclass
+class Checked:
+    """Every row of a batch as it was read, whatever the sieve holds against it."""
+
+    comparisons: Comparisons
+    weights: Weights
+    times: Floats | None = None  # also those in the future, which are refused
+    details: dict[str, pl.Series] = field(default_factory=dict)
+    objects: list[Entries] = field(default_factory=list)
+    #: For each optional field that some rows count without, why they do.
+    unread: dict[str, Sieve] = field(default_factory=dict)
+
+    def tallies(self, keep: Mask | None, known: Collection[str] = ()) -> tuple[Tallies, Ints]:
+        """The rows that count, and the row that each came from. See `affordable` for `known`."""
+        found, weights = self.comparisons, self.weights
+        origins = np.arange(len(found.outcome)) if keep is None else np.flatnonzero(keep)
+        items, kept = found.items, slice(None) if keep is None else origins
+        if keep is not None:
+            items = items.of_sides(*(side[kept] for side in items.columns))
+        a, b = (side.view(np.uint32) for side in items.columns)
+        arrays = {"a": a, "b": b, "outcome": found.outcome[kept]}
+        if (sided := found.sided[kept]).any():
+            arrays["sided"] = sided
+        if weights.weight is not None:
+            arrays["weight"] = weights.weight[kept]
+        columns = [pl.Series(name, array) for name, array in arrays.items()]
+        for name, column in self._details(keep, known).items():
+            columns.append((column if keep is None else column.gather(origins)).alias(name))
+        rows = pl.DataFrame(columns)
+        if weights.counts:
+            rows, whence = by_outcome(rows, {k: each[kept] for k, each in weights.counts.items()})
+            origins = origins[whence]
+        return Tallies(items.series(), rows), origins
+
+    def _details(self, keep: Mask | None, known: Collection[str]) -> dict[str, pl.Series]:
+        details = ({} if self.weights.ids is None else {"id": self.weights.ids}) | self.details
+        for each in self.objects:
+            for name in affordable(each.uses(keep), each.size, known):
+                column = each.column(name)
+                details[name] = details[name].fill_null(column) if name in details else column
+        return details
+
+
+@dataclass(frozen=True)
+class Validator:
+    """`numbers`, `times` and `winners` may learn how one file writes things; a stream's never do.
+
+    `respell` may merge items. A row counts without an `optional` field that cannot be read.
+    """
+
+    fields: FieldMap
+    numbers: Numbers
+    times: Times
+    winners: Winners
+    respell: Callable[[Numbered], Numbered] = lambda items: items
+    optional: Callable[[str], bool] = lambda field: False
+
+    def check(self, columns: Mapping[str, Column], sieve: Sieve, now: float) -> Checked:
+        found = compare(columns, self.fields, self.winners, self.numbers, sieve)
+        found.items = self.respell(found.items)
+        skip_selves(found.items, sieve)
+        checked = Checked(found, weigh(columns, self.numbers, sieve))
+        if self.fields.advantage:
+            neutral = "neutral" in columns and flags(columns["neutral"], "neutral", sieve)
+            checked.details[ADVANTAGE] = pl.Series(np.ones(sieve.size) - neutral)
+        for name in filter(dimension, columns):
+            if not self.optional(name):
+                self._read_detail(name, columns[name], checked, sieve, now)
+                continue
+            own = Sieve(sieve.size)
+            try:
+                self._read_detail(name, columns[name], checked, own, now)
+            except (InputError, pl.exceptions.PolarsError) as error:
+                own.refuse(np.ones(sieve.size, np.bool_), lambda _, why=str(error): why)  # type: ignore[misc]
+            if own:
+                checked.unread[name] = own
+                if name in checked.details:
+                    refused = np.flatnonzero(own.refused())
+                    checked.details[name] = checked.details[name].clone().scatter(refused, None)
+        return checked
+
+    def _read_detail(
+        self, name: str, column: Column, checked: Checked, sieve: Sieve, now: float
+    ) -> None:
+        if name in ("tags", "features"):
+            checked.objects.append(entries(column, name, self.numbers, sieve))
+        elif name == "time":
+            calendar = key(self.fields.column(name)).endswith("date")
+            checked.times = times = self.times.read(column, sieve, now, calendar)
+            sieve.refuse(
+                future := times > now + limits.FUTURE_SECONDS,
+                lambda row: f"time {quote(column[row])} is more than a day in the future",
+            )
+            times = np.where(future, np.nan, times)
+            checked.details[name] = pl.Series(times, nan_to_null=True).cast(pl.Int64)
+        elif name == "context":
+            checked.details[name] = contexts(column)
+        elif name.startswith(FEATURE):
+            shown = f"feature {name.removeprefix(FEATURE)!r}"
+            numbers = self.numbers.read(column, sieve, shown, FEATURE_BOUNDS)
+            checked.details[name] = pl.Series(numbers, nan_to_null=True)
+        else:
+            listed = name == "voter" and isinstance(column, list)
+            checked.details[name] = labels(
+                as_text(column, flags=False) if listed else column, name, sieve
+            )

@@ -1,0 +1,107 @@
+"""Whether names are the same item, which only all the files of a run together can tell."""
+
+import numpy as np
+import polars as pl
+
+from duelrank.arrays.index import Names
+from duelrank.errors import InputError, quote
+from duelrank.events.columns import Column, as_text
+from duelrank.events.names import FEW, Numbered
+from duelrank.events.numbers import series
+
+NAMESAKES = 0.2  # If a larger share of names has several ids, those are ids of something else.
+
+
+def spaced(name: str) -> str:
+    return " ".join(name.split())
+
+
+class Spellings:
+    """Follows names across all batches and files of one run."""
+
+    def __init__(self, case: str | None) -> None:
+        self.case = case
+        self._folded = Names()
+        self._first = pl.Series("item", [], pl.String)  # the first spelling of each
+        self._odd: dict[str, str] = {}  # names with odd spaces, by their form with plain ones
+        self._plain: set[str] = set()  # the names that have only plain spaces
+        self._ids: dict[str, str] = {}  # the first id of each name
+
+    def fold(self, name: str) -> str:
+        return spaced(name).lower() if self.case == "merge" else spaced(name)
+
+    def unify_spaces(self, items: Numbered) -> Numbered:
+        """Merge names that differ only in the kind or number of their spaces."""
+        names = items.series()
+        with_spaces = names.filter(names.str.contains(r"^\S.*\s")).to_list()
+        odd = [name for name in with_spaces if name != spaced(name)]
+        self._plain.update(set(with_spaces).difference(odd, self._odd))
+        for name in odd:
+            if spaced(name) not in self._plain:
+                self._odd.setdefault(spaced(name), name)
+        doubtful = [*odd, *(self._odd.keys() & with_spaces)]
+        moves = {
+            old: new for old in doubtful if old != (new := self._odd.get(spaced(old), spaced(old)))
+        }
+        return items.renamed(names.replace(moves)) if moves else items
+
+    def unify_case(self, items: Numbered) -> Numbered:
+        """Give each name its first spelling. Raises InputError unless merging was asked for."""
+        if self.case == "keep":
+            return items
+        names = items.series()
+        if self._first.is_empty() and _distinct_in_any_case(names):
+            self._first = names  # Most runs have one batch, and never need the index.
+            return items
+        if len(self._folded) < len(self._first):
+            self._folded.add(self._first.str.to_lowercase())
+        numbers = self._folded.add(names.str.to_lowercase())
+        new = pl.Series(numbers).is_first_distinct() & pl.Series(numbers >= len(self._first))
+        self._first = pl.concat([self._first, names.filter(new)], rechunk=False)
+        first = self._first.gather(numbers)
+        other = first != names
+        if not other.any():
+            return items
+        if self.case == "merge":
+            return items.renamed(first)
+        pairs = zip(first.filter(other)[:5], names.filter(other)[:5], strict=True)
+        raise InputError(
+            "names differ only by case: "
+            + "; ".join(f"{quote(one)} and {quote(another)}" for one, another in pairs)
+            + ". Use --case merge if they are the same items, or --case keep if not"
+        )
+
+    def part_namesakes(self, items: Numbered, a_ids: Column, b_ids: Column) -> Numbered:
+        """A name with a second id is a second item, called NAME (ID)."""
+        ids = pl.concat([series(as_text(each)).alias("id") for each in (a_ids, b_ids)])
+        rows = pl.DataFrame({"code": np.concatenate(items.columns), "id": ids.str.strip_chars()})
+        named = ~pl.col("code").is_in([items.blank, *items.causes]) & (pl.col("id") != "")
+        pairs = rows.unique(maintain_order=True).filter(named)
+        several = pairs.filter(pl.col("code").is_duplicated())["code"].n_unique()
+        if several > max(1, NAMESAKES * pairs["code"].n_unique()) or len(pairs) > 2 * len(
+            items.names
+        ):
+            return items
+        names = items.series().gather(pairs["code"]).to_list()
+        given = list(zip(names, pairs["id"].to_list(), strict=True))
+        known = [self._ids[name] != id for name, id in given if name in self._ids]
+        if sum(known) > max(several + 1, NAMESAKES * len(known)):  # This file has other ids.
+            self._ids.clear()
+        later = [k for k, (name, id) in enumerate(given) if self._ids.setdefault(name, id) != id]
+        if not later:
+            return items
+        fresh = np.arange(len(later), dtype=np.int32) + len(items.names)
+        moved = rows.join(
+            pairs[later].with_columns(new=fresh), ["code", "id"], "left", maintain_order="left"
+        )
+        a, b = moved["new"].fill_null(moved["code"]).to_numpy().reshape(2, -1)
+        added = pl.Series("item", [f"{given[k][0][:200]} ({given[k][1][:50]})" for k in later])
+        all_names = pl.concat([items.series(), added])
+        return Numbered(all_names, [a, b], items.blank, items.causes).renamed(all_names)
+
+
+def _distinct_in_any_case(names: pl.Series) -> bool:
+    if len(names) <= FEW:
+        return len({name.lower() for name in names.to_list()}) == len(names)
+    folded = names.str.to_lowercase()
+    return folded.equals(names) or folded.n_unique() == len(names)

@@ -1,0 +1,103 @@
+"""The same records give the same tallies by every route, in any order and batching."""
+
+import io
+import json
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import pandas as pd
+import polars as pl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from duelrank.options import BoardSettings, ViewOptions
+from duelrank.readers import records as batching
+from duelrank.readers.options import ReadOptions
+from duelrank.readers.sources import read
+from duelrank.readers.stream import Stream
+
+NAMES = st.lists(
+    st.sampled_from(["oak", " elm", "e\u0301", "7", "Fir City"]),
+    min_size=2,
+    max_size=2,
+    unique=True,
+)
+DETAILS = {
+    "weight": st.sampled_from([0.5, 2.0]),
+    "count": st.integers(1, 3),
+    "retract": st.booleans(),
+    "time": st.sampled_from(["2024-01-31", "2024-01-31T10:00:00+02:00", "1706659200123", "5"]),
+    "voter": st.integers(1, 3),
+    "context": st.sampled_from(["p", " q", "7"]),
+    "tags": st.fixed_dictionaries({}, optional={"year": st.just(2024), "hard": st.booleans()}),
+    "features": st.fixed_dictionaries({}, optional={"gap": st.sampled_from([-0.25, 3.0])}),
+}
+SCHEMA = {
+    **dict.fromkeys(["a", "b", "left", "right", "winner", "loser", "time", "context"], pl.String),
+    **dict.fromkeys(["a_score", "b_score", "count", "voter", "event_id"], pl.Int64),
+    "weight": pl.Float64,
+    "draw": pl.Boolean,
+    "retract": pl.Boolean,
+    "tags": pl.Struct({"year": pl.Int64, "hard": pl.Boolean}),
+    "features": pl.Struct({"gap": pl.Float64}),
+}
+
+
+@st.composite
+def record(draw):
+    first, second = draw(NAMES)
+    label = st.sampled_from(["a", "B", "tie", "both_bad", "Red"])
+    score = st.integers(0, 2)
+    forms = [
+        {"winner": first, "loser": second, "draw": draw(st.booleans())},
+        {"a": first, "b": second, "winner": draw(label)},
+        {"left": first, "right": second, "winner": draw(label)},
+        {"a": first, "b": second, "a_score": draw(score), "b_score": draw(score)},
+    ]
+    return draw(st.sampled_from(forms)) | draw(st.fixed_dictionaries({}, optional=DETAILS))
+
+
+def total(batches):
+    totals = Counter()
+    for batch in batches:
+        for row in batch.rows.to_dicts():
+            row |= {side: batch.items[row[side]] for side in "ab"}
+            weight = row.pop("weight", 1)
+            totals[frozenset((k, v) for k, v in row.items() if v not in (None, False))] += weight
+    return totals
+
+
+@settings(max_examples=60)
+@given(st.lists(record(), min_size=1, max_size=12), st.integers(1, 5), st.randoms())
+def test_every_route_gives_the_same_tallies(records, size, random):
+    records = [each | ({"event_id": k} if k % 2 else {}) for k, each in enumerate(records)]
+    options = ReadOptions(label={"red": "a"})
+
+    def shuffled():
+        return random.sample(records, len(records))
+
+    def by_file(data):
+        return total(read(data, options, BoardSettings(), ViewOptions(), strict=True))
+
+    def by_stream(messages):
+        batches = [messages[start : start + size] for start in range(0, len(messages), size)]
+        return total(Stream(options).read(batch, 2e9).tallies for batch in batches)
+
+    assert len(Stream(options).read(records, 2e9).messages) == len(records)
+    expected = by_stream(records)
+    lines = [json.dumps(each).encode() for each in shuffled()]
+    assert by_stream(lines) == expected
+    assert by_stream([b"\n".join(lines)]) == expected
+    frame = pl.DataFrame(shuffled(), SCHEMA)
+    assert by_file(frame) == expected
+    table = pd.DataFrame(shuffled(), columns=list(SCHEMA)).fillna({"weight": 1.0})
+    assert by_file(table) == expected
+    frame.write_parquet(parquet := io.BytesIO())
+    csv = frame.unnest("tags", "features", separator=".").write_csv().encode()
+    with TemporaryDirectory() as folder, patch.object(batching, "BATCH_RECORDS", size):
+        assert by_file(shuffled()) == expected
+        for content in (b"\n".join(lines), json.dumps(records).encode(), csv, parquet.getvalue()):
+            (path := Path(folder, "results")).write_bytes(content)
+            assert by_file(path) == expected
