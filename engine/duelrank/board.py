@@ -16,6 +16,7 @@ from duelrank.events.values import parse_name
 from duelrank.ledger.erasure import Erasure, Kind, with_tokens_of
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import DAY, BoardSettings, Dimension, ViewOptions, seconds
+from duelrank.readers.account import Notes
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
 from duelrank.views import reports
@@ -38,11 +39,16 @@ class Board:
         self._view = View(self._ledger, ViewOptions.parse(options))
         self._ranking: Ranking | None = None
         self._random, self._recent = np.random.default_rng(seed), pairs.Recent()
+        self._notes = Notes()  # on what was read
 
     def add(self, data: Any, **reading: Any) -> None:
         """Add files, a frame or event dicts. If any of it is refused, none of it is added."""
         options = ReadOptions.parse(_plain(reading))
-        self._count(list(read(data, options, self._ledger.settings, self._view.options)))
+        settings, notes = self._ledger.settings, Notes()
+        self._count(list(read(data, options, settings, self._view.options, notes=notes)))
+        if notes.sentences():
+            self._notes.update(notes)
+            self._ranking = None
 
     def add_items(self, items: Iterable[str | int]) -> None:
         """Name items that have no events yet, so that `suggest` includes them."""
@@ -75,6 +81,7 @@ class Board:
         if self._ranking is None or changed or not exact:
             self._ranking = None
             ranking = view.refit()
+            ranking._summary["notes"] += self._notes.sentences()
             for value, part in sorted(parts.items()):
                 try:
                     ranking.parts[value] = part.refit()
@@ -147,7 +154,7 @@ def batch(data: Any, options: dict[str, Any], also: Iterable[Dimension] = ()) ->
     kept, headings, times = board._ledger.settings, set[str](), list[int]()
     # Times are read even where tallies do not keep them apart, for the span that they cover.
     wanted = kept if "keep" in given else msgspec.structs.replace(kept, keep=(*kept.keep, "time"))
-    for tallies in read(data, reading, wanted, view, headings=headings):
+    for tallies in read(data, reading, wanted, view, headings=headings, notes=board._notes):
         board._count([tallies])
         if "time" in tallies.rows.columns and len(dated := tallies.rows["time"].drop_nulls()):
             times += [int(dated.to_numpy().min()), int(dated.to_numpy().max())]
