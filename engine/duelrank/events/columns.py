@@ -1,7 +1,9 @@
 """A field's values for many rows, in whichever form its decoder makes most cheaply."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from itertools import count
 from types import NoneType
 from typing import Any
 
@@ -107,8 +109,7 @@ def distinct(column: Column) -> tuple[Ints, list[Any]]:
     if isinstance(column, pl.Series):
         codes, values = distinct_series(column)
         return codes, values.to_list()
-    position = dict.fromkeys(column, 0)
-    position = dict(zip(position, range(len(position)), strict=True))
+    position: defaultdict[Any, int] = defaultdict(count().__next__)
     return np.fromiter(map(position.__getitem__, column), np.int32, len(column)), list(position)
 
 

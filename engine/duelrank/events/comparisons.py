@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from duelrank.errors import quote
-from duelrank.events.columns import Column, Floats, Ints, Mask, as_text
+from duelrank.events.columns import Column, Floats, Ints, Mask
 from duelrank.events.mapping import COUNTS, FieldMap
 from duelrank.events.names import Numbered, number
 from duelrank.events.numbers import Numbers, flags
@@ -71,10 +71,8 @@ def skip_selves(items: Numbered, sieve: Sieve) -> None:
 
 def _names(columns: Mapping[str, Column], size: int) -> tuple[Numbered, dict[str, Ints]]:
     given = {field: columns[field] for field in _NAMES if field in columns}
-    for field, column in given.items():
-        if isinstance(column, list):  # A winner's label may be true or false, but no name is.
-            given[field] = as_text(column, flags=field.endswith("winner"))
-    names = number(list(given.values()) or [[None] * size])
+    labelled = [field.endswith("winner") for field in given]  # A label may be true or false.
+    names = number(list(given.values()) or [[None] * size], labelled)
     codes = dict.fromkeys(_NAMES, np.full(size, names.blank, np.int32))
     return names, codes | dict(zip(given, names.columns, strict=False))
 

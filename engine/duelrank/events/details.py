@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from duelrank import limits
 from duelrank.errors import quote
-from duelrank.events.columns import Column, Ints, Mask, cells, distinct_series
+from duelrank.events.columns import Coded, Column, Ints, Mask, cells, distinct_series
 from duelrank.events.names import are_clean, labels, number
 from duelrank.events.numbers import Numbers
 from duelrank.events.sieve import Sieve
@@ -78,7 +78,11 @@ def entries(column: Column, field: str, numbers: Numbers, sieve: Sieve) -> Entri
         )
         objects, sizes = [o if len(o) <= most else {} for o in objects], sizes * ~crowded
     row = np.arange(len(objects)).repeat(sizes)
-    names = number([list(chain.from_iterable(objects))])
+    keys = list(chain.from_iterable(objects))
+    if keys and type(keys[0]) is str and keys.count(keys[0]) == len(keys):
+        names = number([Coded(np.zeros(len(keys), np.int32), keys[:1])])
+    else:
+        names = number([keys])
     values, own = list(chain.from_iterable(map(dict.values, objects))), Sieve(len(row))
     if prefix == TAG:
         value = labels(values, "", own)

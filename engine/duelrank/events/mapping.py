@@ -115,7 +115,7 @@ class FieldMap:
             return self._changes(source, size, *self.change)
         columns = self._columns(source, size)
         if not self.only:
-            return Mapped(columns, np.arange(size))
+            return Mapped(columns, np.arange(size, dtype=np.int32))
         rows = np.flatnonzero(self._chosen(source, size))
         return Mapped({name: take(column, rows) for name, column in columns.items()}, rows)
 

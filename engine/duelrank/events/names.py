@@ -2,8 +2,12 @@
 
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, compress
+from functools import reduce
+from itertools import compress
+from operator import add
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -29,6 +33,8 @@ from duelrank.events.sieve import Sieve
 from duelrank.events.values import parse_name
 
 FEW = 2_000  # Up to this many names, Python is quicker than the calls to polars.
+
+_TEXT = {str, NoneType}
 
 Texts = list[str] | pl.Series
 
@@ -73,19 +79,22 @@ class Numbered:
         return Numbered(select(self.names, used[:-1]), columns, int(moved[self.blank]), causes)
 
 
-def number(columns: Sequence[Column]) -> Numbered:
-    """Number the trimmed and normalized names of all columns together."""
-    names, codes = _together(list(map(plain, columns)))
+def number(columns: Sequence[Column], flags: Sequence[bool] = ()) -> Numbered:
+    """Number the trimmed and normalized names of all columns together.
+
+    `flags` says of each column whether true and false are names in it.
+    """
+    names, codes = _together(list(map(plain, columns)), flags or [True] * len(columns))
     tidy, causes = cleaned(names)
     numbered = Numbered(names, codes, -1, causes)
     return numbered if tidy is names else numbered.renamed(tidy)
 
 
-def labels(column: Column, field: str, sieve: Sieve) -> pl.Series:
+def labels(column: Column, field: str, sieve: Sieve, flags: bool = True) -> pl.Series:
     """A column of clean names, which is null where blank."""
     if isinstance(column, list) and are_clean(column):
         return pl.Series(column, dtype=pl.String)
-    numbered = number([column])
+    numbered = number([column], [flags])
     sieve.refuse_codes(numbered.columns[0], numbered.causes, field)
     names = numbered.series()
     if numbered.blank >= 0:
@@ -120,9 +129,18 @@ def are_clean(names: list[Any], longest: float = limits.NAME_LENGTH) -> bool:
     """Whether `parse_name` would return each as it is. False if in doubt."""
     try:
         text = ",".join(names)
-        text.encode()
+        encoded = text.encode()
     except (TypeError, UnicodeError):
         return False
+    if (
+        len(names) > 100
+        and text.isascii()
+        and (bytes_ := np.frombuffer(encoded, np.uint8)).min() > 32
+    ):
+        commas = np.flatnonzero(bytes_ == ord(","))
+        if len(commas) == len(names) - 1:  # No name has a space or a comma, so only lengths matter.
+            spans, ends = commas[1:] - commas[:-1], (len(names[0]), len(names[-1]))
+            return bool(min(spans.min() - 1, *ends) > 0 and max(spans.max() - 1, *ends) <= longest)
     return (
         all(names)
         and "\0" not in text
@@ -134,7 +152,9 @@ def are_clean(names: list[Any], longest: float = limits.NAME_LENGTH) -> bool:
 
 def select(names: Texts, chosen: Mask) -> Texts:
     if isinstance(names, list):
-        return list(compress(names, chosen.tolist()))
+        if len(names) > 8 * np.count_nonzero(chosen):
+            return [names[position] for position in np.flatnonzero(chosen).tolist()]
+        return list(compress(names, chosen.tobytes()))
     return names.filter(chosen)
 
 
@@ -145,14 +165,21 @@ def _position(names: Texts, name: str) -> int:
     return -1 if found is None else found
 
 
-def _together(columns: list[Column]) -> tuple[Texts, list[Ints]]:
+def _together(columns: list[Column], flags: Sequence[bool]) -> tuple[Texts, list[Ints]]:
     coded = [each for each in columns if isinstance(each, Coded)]
     if len(coded) == len(columns) and all(each.values is coded[0].values for each in coded):
         return coded[0].values, [each.codes for each in coded]
     series = [each for each in columns if isinstance(each, pl.Series)]
     if len(series) == len(columns):
         return _of_series(series)
-    codes, texts = distinct(list(chain.from_iterable(cells(as_text(each)) for each in columns)))
+    lists = list(map(cells, columns))
+    with suppress(TypeError):  # Mostly they hold only texts, as their distinct values then show.
+        if type(lists[0][0] if lists[0] else "") in _TEXT:
+            codes, texts = distinct(reduce(add, lists))
+            if set(map(type, texts)) <= _TEXT:
+                return texts, list(codes.reshape(len(columns), -1))
+    lists = [cells(as_text(each, flags=flag)) for each, flag in zip(columns, flags, strict=True)]
+    codes, texts = distinct(reduce(add, lists))
     return texts, list(codes.reshape(len(columns), -1))
 
 

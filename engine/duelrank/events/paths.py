@@ -1,8 +1,10 @@
 """The values at a path, such as result.players.0.id, in many nested records at once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,8 +21,10 @@ class Nested:
     @cached_property
     def keys(self) -> set[Any]:
         values = self.values
-        objects = values if self._all_dicts else [v for v in values if isinstance(v, Mapping)]
-        return set[Any]().union(*objects)
+        if not self._all_dicts:
+            kinds = {kind for kind in set(map(type, values)) if issubclass(kind, Mapping)}
+            values = [each for each in values if type(each) in kinds] if kinds else []
+        return set[Any]().union(*values)
 
     def at(self, path: str) -> list[Any] | None:
         """None if no row has the path. A key may hold dots itself, and then comes first."""
@@ -43,8 +47,28 @@ class Nested:
         index = int(key) if key.isdecimal() and len(key) < 10 else None
         if index is None and key not in self.keys:
             return None
+        if index is not None and set(map(type, self.values)) == {list}:
+            with suppress(IndexError):
+                return list(map(itemgetter(index), self.values))
         found = [_inner(value, key, index) for value in self.values]
         return found if index is None or any(each is not None for each in found) else None
+
+
+def gather(batches: Iterable[list[dict[str, Any]]], paths: Sequence[str]) -> dict[str, list[Any]]:
+    """The column of each path that some record has. No record is held beyond its batch."""
+    columns: dict[str, list[Any]] = {}
+    size = 0
+    for records in batches:
+        nested = Nested(records, all_dicts=True)
+        for path in paths:
+            if ("." in path or path in nested.keys) and (found := nested.at(path)):
+                column = columns.setdefault(path, [])
+                column += [None] * (size - len(column))
+                column += found
+        size += len(records)
+    for column in columns.values():
+        column += [None] * (size - len(column))
+    return columns
 
 
 def _inner(value: Any, key: str, index: int | None) -> Any:

@@ -37,11 +37,15 @@ class Times:
             times = column.dt.epoch("s").cast(pl.Float64).to_numpy()
         else:
             times, text = split(column)
-            times = _seconds(times, calendar, sieve)
-            if text is not None:
+            if text is not None and (isinstance(text, pl.Series) or text is column):
+                times = self._of_text(text, sieve, now, calendar)
+            elif text is None:
+                times = _seconds(times, calendar, sieve)
+            else:
+                times = _seconds(times, calendar, sieve)
                 times = np.where(np.isnan(times), self._of_text(text, sieve, now, calendar), times)
         sieve.refuse(early := times < EARLIEST, lambda _: "time is before the year 1")
-        return np.where(early, np.nan, times)
+        return np.where(early, np.nan, times) if early.any() else times
 
     def _of_text(self, text: Column, sieve: Sieve, now: float, calendar: bool) -> Floats:
         codes = None
@@ -52,9 +56,10 @@ class Times:
             times = _of_iso(whole := series(text))
             if np.isnan(times).sum() > whole.null_count():
                 numbers = whole.cast(pl.Float64, strict=False).to_numpy()
-                unix = np.isfinite(numbers) & (numbers >= 1e8) & (numbers < 1e19)
-                times = np.where(unix, _seconds(np.where(unix, numbers, 0), False, own), times)
-                if self._learn:
+                if (unix := (numbers >= 1e8) & (numbers < 1e19)).all():
+                    times = _seconds(numbers, False, own)
+                else:
+                    times = np.where(unix, _seconds(np.where(unix, numbers, 0), False, own), times)
                     self._find_order(whole.filter(np.isnan(times)))
         times = completed(times, text, own, lambda cell: self._parse(cell, now, calendar))
         if codes is None:
@@ -65,7 +70,7 @@ class Times:
         return pick(times, codes)
 
     def _find_order(self, text: pl.Series) -> None:
-        if self._order or text.is_empty():
+        if self._order or not self._learn or text.is_empty():
             return
         dates = text.filter(text.str.contains(_YEAR_LAST)).unique(maintain_order=True)
         parts = dates.str.extract_groups(_YEAR_LAST).struct.unnest()
@@ -108,6 +113,8 @@ class Times:
 
 def _seconds(numbers: Floats, calendar: bool, sieve: Sieve) -> Floats:
     """Unix times in seconds or a finer unit, which their size tells."""
+    if not calendar and 0 <= numbers.min(initial=0) <= numbers.max(initial=0) < FINER[0]:
+        return np.floor(numbers)
     size = np.abs(numbers)
     if (size >= FINER[0]).any():
         numbers = numbers / 1000.0 ** np.searchsorted(FINER, size, side="right")

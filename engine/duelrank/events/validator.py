@@ -8,7 +8,7 @@ import polars as pl
 
 from duelrank import limits
 from duelrank.errors import InputError, quote
-from duelrank.events.columns import Column, Floats, Ints, Mask, as_text
+from duelrank.events.columns import Column, Floats, Ints, Mask
 from duelrank.events.comparisons import Comparisons, compare, skip_selves
 from duelrank.events.details import FEATURE_BOUNDS, Entries, contexts, entries
 from duelrank.events.mapping import ADVANTAGE, FieldMap, dimension, key
@@ -36,7 +36,9 @@ class Checked:
     def tallies(self, keep: Mask | None, known: Collection[str] = ()) -> tuple[Tallies, Ints]:
         """The rows that count, and the row that each came from. See `affordable` for `known`."""
         found, weights = self.comparisons, self.weights
-        origins = np.arange(len(found.outcome)) if keep is None else np.flatnonzero(keep)
+        origins = (
+            np.arange(len(found.outcome), dtype=np.int32) if keep is None else np.flatnonzero(keep)
+        )
         items, kept = found.items, slice(None) if keep is None else origins
         if keep is not None:
             items = items.of_sides(*(side[kept] for side in items.columns))
@@ -114,8 +116,11 @@ class Validator:
                 future := times > now + limits.FUTURE_SECONDS,
                 lambda row: f"time {quote(column[row])} is more than a day in the future",
             )
-            times = np.where(future, np.nan, times)
-            checked.details[name] = pl.Series(times, nan_to_null=True).cast(pl.Int64)
+            if (blank := future | np.isnan(times)).any():
+                known = pl.Series(np.where(blank, 0, times).astype(np.int64))
+                checked.details[name] = known.set(pl.Series(blank), None)
+            else:
+                checked.details[name] = pl.Series(times.astype(np.int64))
         elif name == "context":
             checked.details[name] = contexts(column)
         elif name.startswith(FEATURE):
@@ -123,7 +128,4 @@ class Validator:
             numbers = self.numbers.read(column, sieve, shown, FEATURE_BOUNDS)
             checked.details[name] = pl.Series(numbers, nan_to_null=True)
         else:
-            listed = name == "voter" and isinstance(column, list)
-            checked.details[name] = labels(
-                as_text(column, flags=False) if listed else column, name, sieve
-            )
+            checked.details[name] = labels(column, name, sieve, flags=name != "voter")

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 from duelrank import limits
 from duelrank.events.columns import Column, Floats, Ints, Mask, as_text, cells
 from duelrank.events.mapping import COUNTS
-from duelrank.events.names import cleaned
+from duelrank.events.names import are_clean, cleaned
 from duelrank.events.numbers import Numbers, flags
 from duelrank.events.sieve import UNPLAYED, Sieve
 
@@ -70,7 +70,10 @@ def by_outcome(rows: pl.DataFrame, counts: Mapping[int, Floats]) -> tuple[pl.Dat
 
 def _ids(column: Column, retract: Mask | None, sieve: Sieve) -> pl.Series:
     """`values.hash_id` of each."""
-    ids, causes = cleaned(cells(as_text(column, flags=False)))
+    ids, causes = column, dict[int, str]()
+    if not (isinstance(ids, list) and are_clean(ids)):
+        ids, causes = cleaned(cells(as_text(column, flags=False)))
+    assert isinstance(ids, list)
     if causes:
         sieve.refuse_codes(np.arange(len(ids)), causes, "event_id")
     seeds = [] if retract is None else [retract.tolist()]

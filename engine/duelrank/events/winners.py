@@ -82,7 +82,7 @@ class Winners:
     def _label_all(self, names: Numbered, winner: Ints) -> np.ndarray:
         """What each name means as a label. The last entry is for position -1."""
         labels = np.full(len(names.names) + 1, UNKNOWN, np.uint8)
-        some = np.full(len(labels), len(winner) > 100 * len(labels))
+        some = np.full(len(labels), len(winner) > 200 * len(labels))
         if not some[0]:
             some[winner] = True
         some = some[:-1]

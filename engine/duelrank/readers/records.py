@@ -32,11 +32,10 @@ def tables(
 
 
 def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    records, batch, size = iter(records), list[Record](), 0
-    # A few at a time, since each may be long.
-    while some := list(islice(records, 4 if size > 1_000 * len(batch) or not batch else 16)):
-        batch += some
-        size += sum(len(record) for _, record in some if type(record) is bytes)
+    batch, size = list[Record](), 0
+    for record in records:
+        batch.append(record)
+        size += len(record[1]) if type(record[1]) is bytes else 0
         if len(batch) >= BATCH_RECORDS or size >= BATCH_BYTES:
             yield batch
             batch, size = [], 0
@@ -50,17 +49,19 @@ def _table(
     numbers, given = zip(*batch, strict=True)
     rows, faults = parse_all(given)
     faults |= {row: str(given[row]) for row in faults if isinstance(given[row], InputError)}
-    nested, objects = Nested(rows, all_dicts=True), set[str]()
+    nested = Nested(rows, all_dicts=True)
     names = dict.fromkeys(chain.from_iterable(rows))
     for name in (name for name in names if isinstance(name, str) and len(known) < MOST_KEYS):
         known.setdefault(name, False)
-    inner = dict.fromkeys(
-        (name, each)
-        for row in rows
-        for name, value in row.items()
-        if type(value) is dict
-        for each in ((None,) if name in ("tags", "features") else (None, *value))
-    )
+    inner: dict[tuple[Any, Any], None] = {}
+    if dict in set(map(type, chain.from_iterable(map(dict.values, rows)))):
+        shapes = {
+            (name, *(() if name in ("tags", "features") else value)): None
+            for row in rows
+            for name, value in row.items()
+            if type(value) is dict
+        }
+        inner = {(name, each): None for name, *keys in shapes for each in (None, *keys)}
     for name, each in islice(inner, MOST_KEYS):
         known[f"{name}" if each is None else f"{name}.{each}"] = each is None
     objects = {name for name, holds in known.items() if holds and key(name) not in CONTEXTS}

@@ -53,8 +53,9 @@ class Stream:
             Times(options.date_order, learn=False),
             Winners(fields, one_way=False),
         )
+        self._paths = [path for path in fields.wanted if not path.startswith(MESSAGE)]
         #: Whether a path names a message's key, headers or timestamp.
-        self.needs_envelopes = any(path.startswith(MESSAGE) for path in fields.wanted)
+        self.needs_envelopes = len(self._paths) < len(fields.wanted)
 
     def read(
         self,
@@ -76,7 +77,7 @@ class Stream:
         `known` are the board's columns, such as `tag:kind`; a flood of new names never displaces
         them.
         """
-        decoded, fields = decode(messages, arrays), self._fields
+        decoded, fields = decode(messages, self._paths, arrays), self._fields
 
         def source(path: str) -> Column | None:
             if not path.startswith(MESSAGE):
@@ -103,7 +104,7 @@ class Stream:
         self, decoded: Decoded, mapped: Mapped, verdicts: list[Verdict]
     ) -> tuple[list[Rejection], int]:
         """The rejections, and how many records were passed over."""
-        rejections = [Rejection(*each) for each in decoded.faults]
+        rejections = [Rejection(k, line, why, text) for k, line, text, why in decoded.faults]
         passed_over = len(decoded.message) - len(mapped.records)
         previous, skipped = mapped.columns.get("previous"), np.zeros(len(mapped.records), np.bool_)
         for rows, cause, idle in verdicts:

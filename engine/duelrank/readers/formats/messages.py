@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,8 +15,9 @@ from duelrank import limits
 from duelrank.errors import InputError, quote
 from duelrank.events.columns import Ints
 from duelrank.events.mapping import Source
-from duelrank.events.paths import Nested
+from duelrank.events.paths import gather
 
+ALIVE = 500  # records at a time, so that they stay in the cache and the collector has little to do
 UNIFORM_BYTES = 4_000  # In a smaller batch, looking for a pattern costs more than it saves.
 
 _FAILED = (msgspec.DecodeError, UnicodeError, RecursionError)
@@ -32,8 +33,8 @@ class Decoded:
     at: Source
     message: Ints  # the index of each record's
     place: Callable[[int], tuple[int, int, Any]]  # a record's message, line and text
-    #: The message, line, cause and text of whatever is no record.
-    faults: list[tuple[int, int, str, Any]] = field(default_factory=list)
+    #: The message, line, text and cause of whatever is no record.
+    faults: list[tuple[int, int, Any, str]] = field(default_factory=list)
 
 
 def parse(text: Any) -> dict[str, Any]:
@@ -74,30 +75,44 @@ def parse_all(texts: Sequence[Any]) -> tuple[list[dict[str, Any]], dict[int, str
     return records, faults
 
 
-def decode(messages: Sequence[Any], arrays: bool) -> Decoded:
+def decode(messages: Sequence[Any], paths: Sequence[str], arrays: bool) -> Decoded:
+    """The values at these paths."""
     if uniform := _uniform(messages):
         return uniform
     with suppress(TypeError, *_FAILED):  # Mostly, each message is one event.
-        decoded = set(map(type, messages)) == {dict}
-        if decoded or max(map(len, messages), default=0) <= limits.EVENT_BYTES:
-            records = list(messages if decoded else map(_object, messages))
-            at = Nested(records, all_dicts=True).at
-            return Decoded(at, np.arange(len(records)), lambda k: (int(k), 1, messages[k]))
-    records, texts, lines, sizes, faults = [], list[Any](), list[int](), [], []
-    for index, message in enumerate(messages):
-        parts, numbers = _split(message, arrays)
-        found, failed = _parse_parts(parts)
-        if failed:
-            faults += [(index, numbers[k], cause, _given(parts[k])) for k, cause in failed.items()]
-            good = [k for k in range(len(parts)) if k not in failed]
-            found, parts, numbers = ([each[k] for k in good] for each in (found, parts, numbers))
-        records += found
+        given = set(map(type, messages)) == {dict}
+        if given or max(map(len, messages), default=0) <= limits.EVENT_BYTES:
+            batches = (some if given else map(_object, some) for _, some in _slices(messages))
+            columns = gather(map(list, batches), paths)
+            return Decoded(
+                columns.get, np.arange(len(messages)), lambda k: (int(k), 1, messages[k])
+            )
+    texts, lines, sizes, causes = list[Any](), list[int](), [], dict[int, str]()
+    for each in messages:
+        parts, numbers = _split(each, arrays)
         texts += parts
         lines += numbers
-        sizes.append(len(found))
-    message = np.arange(len(messages)).repeat(sizes)
-    at = Nested(records, all_dicts=True).at
-    return Decoded(at, message, lambda k: (int(message[k]), lines[k], _given(texts[k])), faults)
+        sizes.append(len(parts))
+
+    def parsed() -> Iterator[list[dict[str, Any]]]:
+        for start, some in _slices(texts):
+            records, faults = _parse_parts(some)
+            causes.update((start + k, cause) for k, cause in faults.items())
+            yield [each for k, each in enumerate(records) if k not in faults] if faults else records
+
+    columns, message = gather(parsed(), paths), np.arange(len(messages)).repeat(sizes)
+    good = np.delete(np.arange(len(texts)), list(causes))
+
+    def place(part: int) -> tuple[int, int, Any]:
+        text = texts[part]
+        return int(message[part]), lines[part], bytes(text) if type(text) is msgspec.Raw else text
+
+    faults = [(*place(part), cause) for part, cause in causes.items()]
+    return Decoded(columns.get, message[good], lambda record: place(good[record]), faults)
+
+
+def _slices(values: Sequence[Any]) -> Iterator[tuple[int, Sequence[Any]]]:
+    return ((start, values[start : start + ALIVE]) for start in range(0, len(values), ALIVE))
 
 
 def _record(given: Any) -> dict[str, Any]:
@@ -106,10 +121,6 @@ def _record(given: Any) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise InputError(f"{quote(given)} is not an object with fields")
     return dict(given)
-
-
-def _given(text: Any) -> Any:
-    return bytes(text) if isinstance(text, msgspec.Raw) else text
 
 
 def _split(message: Any, arrays: bool) -> tuple[Sequence[Any], Sequence[int]]:
@@ -136,20 +147,17 @@ def _split(message: Any, arrays: bool) -> tuple[Sequence[Any], Sequence[int]]:
 
 
 def _parse_parts(parts: Sequence[Any]) -> tuple[list[Any], dict[int, str]]:
-    if parts and parts[0] is None:
-        return [{}], {0: "a tombstone takes nothing back; send a retraction"}
-    long: dict[int, str] = {}
-    if (
-        parts
-        and isinstance(parts[0], bytes | msgspec.Raw)
-        and max(map(len, parts)) > limits.EVENT_BYTES
-    ):
-        cause = f"the event is over {limits.EVENT_BYTES:,} bytes long"
-        long = {k: cause for k, part in enumerate(parts) if len(part) > limits.EVENT_BYTES}
-    records, faults = parse_all(
-        [{} if k in long else p for k, p in enumerate(parts)] if long else parts
-    )
-    return records, faults | long
+    refused = {}
+    if set(map(type, parts)) != {bytes} or max(map(len, parts)) > limits.EVENT_BYTES:
+        for k, part in enumerate(parts):
+            if part is None:
+                refused[k] = "a tombstone takes nothing back; send a retraction"
+            elif isinstance(part, bytes | msgspec.Raw) and len(part) > limits.EVENT_BYTES:
+                refused[k] = f"the event is over {limits.EVENT_BYTES:,} bytes long"
+    if refused:
+        parts = [b"{}" if k in refused else part for k, part in enumerate(parts)]
+    records, faults = parse_all(parts)
+    return records, faults | refused
 
 
 def _uniform(messages: Sequence[Any]) -> Decoded | None:

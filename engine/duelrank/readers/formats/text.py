@@ -42,12 +42,13 @@ def blocks(text: Iterator[bytes]) -> Iterator[bytes]:
 
 def _counted(text: Iterator[bytes]) -> Iterator[tuple[bytes, int]]:
     for chunk in text:
-        lines = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
-        if lines <= BLOCK_LINES:
-            yield chunk, lines
+        pieces = [slice(k, k + _SMALL_BLOCK) for k in range(0, len(chunk), _SMALL_BLOCK)]
+        bytes_ = np.frombuffer(chunk, np.uint8)
+        lines = [int(np.count_nonzero(bytes_[piece] == ord("\n"))) for piece in pieces]
+        if sum(lines) <= BLOCK_LINES:
+            yield chunk, sum(lines)
         else:
-            starts = range(0, len(chunk), _SMALL_BLOCK)
-            yield from _counted(chunk[start : start + _SMALL_BLOCK] for start in starts)
+            yield from ((chunk[piece], count) for piece, count in zip(pieces, lines, strict=True))
 
 
 def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -6,17 +6,20 @@ that line and the distinct values need decoding. On any doubt this gives up, and
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from duelrank.arrays.compiled import Ints, Keys, kernel
+from duelrank.arrays.compiled import Ints, kernel
 from duelrank.arrays.index import SEED
 from duelrank.events.columns import Coded
 
 MOST_FIELDS, LONGEST_VALUE = 8, 1_000  # So no line comes near the limit on an event's size.
+
+SLOTS = 1 << 13  # of the first hash table; a larger one is tried if it fills
+
+Bytes = NDArray[np.uint8]
 
 _FIELD = rb' ?"\w{1,64}" ?: ?"[^"]*" ?'
 _FIRST_LINE = re.compile(rb"\{%s(?:,%s){1,%d}\}\r?\n" % (_FIELD, _FIELD, MOST_FIELDS - 1))
@@ -38,7 +41,10 @@ def columns(bodies: Sequence[bytes]) -> dict[str, Coded] | None:
     ends = np.cumsum([0, *map(len, gaps)])
     start = sum(map(len, pieces[:3])) + 3
     bytes_, pattern = np.frombuffer(text, np.uint8), np.frombuffer(b"".join(gaps), np.uint8)
-    codes, values = _cut(bytes_, start, pattern, ends, np.uint64(SEED))
+    slots = SLOTS
+    while not (cut := _cut(bytes_, start, pattern, ends, slots, np.uint64(SEED)))[2]:
+        slots *= 16
+    codes, values, _ = cut
     try:
         texts = _strings(b"[%b]" % values.tobytes())
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -50,62 +56,46 @@ def columns(bodies: Sequence[bytes]) -> dict[str, Coded] | None:
 
 @kernel
 def _cut(
-    text: NDArray[np.uint8], at: int, pattern: NDArray[np.uint8], ends: Ints, seed: np.uint64
-) -> tuple[Ints, NDArray[np.uint8]]:
-    """Each value's number by field and line, and the distinct values, quoted and with commas.
+    text: Bytes, start: int, pattern: Bytes, ends: Ints, slots: int, seed: np.uint64
+) -> tuple[Ints, Bytes, bool]:
+    """Each value's number by field and line, the distinct values as JSON, and whether they fit.
 
-    There are no values unless the text between them is the pattern's, from `ends[field]` on.
+    There are no values unless the text after each is the pattern's, from `ends[field]` on.
     """
-    fields, size = len(ends) - 1, len(text)
-    codes = np.empty((fields, size // len(pattern) + 1), np.int32)
-    values, length = np.empty(size, np.uint8), 0
-    hashes, numbers, count = np.zeros(4096, np.uint64), np.empty(4096, np.int32), 0
-    line = 0
+    one, fields, size = np.uint64(1), len(ends) - 1, np.uint64(len(text))
+    codes = np.empty((fields, len(text) // len(pattern) + 1), np.int32)
+    values, length = np.empty(len(text), np.uint8), 0
+    hashes, numbers, count = np.zeros(slots, np.uint64), np.empty(slots, np.int32), 0
+    line, at, mask = 0, np.uint64(start), np.uint64(slots - 1)
     while at < size:
         for field in range(fields):
-            start, mixed = at, seed
-            while at < size and text[np.uint64(at)] != 34:
-                mixed = (mixed ^ text[np.uint64(at)]) * np.uint64(0x9E3779B97F4A7C15)
+            first, mixed = at, seed
+            while at < size and text[at] != 34:
+                mixed = (mixed ^ text[at]) * np.uint64(0x9E3779B97F4A7C15)
                 mixed ^= mixed >> np.uint64(32)
-                at += 1
-            gap, differs = ends[field + 1] - ends[field], 0
-            if at + gap > size or at - start > LONGEST_VALUE:
-                return codes, values[:0]
-            for k in range(gap):
-                differs |= text[np.uint64(at + k)] ^ pattern[np.uint64(ends[field] + k)]
+                at += one
+            end, after, differs = at, np.uint64(ends[field]), 0
+            if at + np.uint64(ends[field + 1]) - after > size or at - first > LONGEST_VALUE:
+                return codes, values[:0], True
+            while after < ends[field + 1]:
+                differs |= text[at] ^ pattern[after]
+                at, after = at + one, after + one
             if differs:
-                return codes, values[:0]
+                return codes, values[:0], True
             mixed |= np.uint64(1 << 63)  # 0 is a free slot.
-            slot = _slot(hashes, mixed)
+            slot = mixed & mask
+            while hashes[slot] and hashes[slot] != mixed:
+                slot = (slot + one) & mask
             if not hashes[slot]:
                 hashes[slot], numbers[slot] = mixed, count
                 count += 1
-                for k in range(start - 1, at + 1):
+                if 2 * count > slots:
+                    return codes, values[:0], False
+                for k in range(first - one, end + one):
                     values[length] = text[k]
                     length += 1
                 values[length] = 44
                 length += 1
             codes[field, line] = numbers[slot]
-            if 2 * count > len(hashes):
-                hashes, numbers = _grown(hashes, numbers)
-            at += gap
         line += 1
-    return codes[:, :line], values[: length - 1]
-
-
-@kernel
-def _slot(hashes: Keys, key: np.uint64) -> np.uint64:
-    mask = np.uint64(len(hashes) - 1)
-    slot = key & mask
-    while hashes[slot] and hashes[slot] != key:
-        slot = (slot + np.uint64(1)) & mask
-    return slot
-
-
-@kernel
-def _grown(hashes: Keys, numbers: Ints) -> tuple[Any, Any]:
-    more, moved = np.zeros(4 * len(hashes), np.uint64), np.empty(4 * len(hashes), np.int32)
-    for old in np.flatnonzero(hashes):
-        slot = _slot(more, hashes[old])
-        more[slot], moved[slot] = hashes[old], numbers[old]
-    return more, moved
+    return codes[:, :line], values[: length - 1], True
