@@ -6,7 +6,7 @@ ACCEPTED = Counter(
     "duelrank_events_accepted_total", "Events committed to a board.", ["board", "source"]
 )
 REJECTED = Counter(
-    "duelrank_events_rejected_total", "Events that became dead letters.", ["board", "source"]
+    "duelrank_events_rejected_total", "Events that were rejected.", ["board", "source"]
 )
 LAG = Gauge(
     "duelrank_consumer_lag_messages",

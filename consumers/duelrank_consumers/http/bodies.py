@@ -12,7 +12,7 @@ from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings
 from duelrank.storage.base import DEAD_LETTERS, DeadLetter
 from duelrank.storage.format import pack_tallies
-from duelrank_consumers.http.lines import Line, split
+from duelrank_consumers.http.lines import split
 from duelrank_consumers.http.votes import Booth
 
 PLAIN_BYTES = 4_000  # Below this, the shortcut costs more than it saves.
@@ -31,6 +31,12 @@ class Receipt(msgspec.Struct, omit_defaults=True):
     more_rejected: int = 0
     unmatched: int = 0  # accepted undos that found no vote
 
+    def reject(self, line: int, error: InputError) -> None:
+        if len(self.rejected) < LISTED:
+            self.rejected.append(Rejection(line, str(error)))
+        else:
+            self.more_rejected += 1
+
 
 class Body(NamedTuple):
     text: bytes
@@ -41,6 +47,7 @@ class Body(NamedTuple):
 class Read(NamedTuple):
     delta: bytes | None
     accepted: int
+    rejected: int
     letters: list[DeadLetter]
     receipts: list[Receipt]
     crowded: bool  # with so many tag or feature names that the batch may have left some out
@@ -67,7 +74,8 @@ def read_bodies(
     if accepted > max(50_000, len(tallies.items) ** 2):  # Else merging costs more than it saves.
         tallies = tallies.merged()
     delta = pack_tallies(tallies) if accepted else None
-    return Read(delta, accepted, reading.letters, receipts, crowded)
+    rejected = sum(len(receipt.rejected) + receipt.more_rejected for receipt in receipts)
+    return Read(delta, accepted, rejected, reading.letters, receipts, crowded)
 
 
 def _read_plain(bodies: list[bytes]) -> tuple[Tallies, list[int]] | None:
@@ -95,15 +103,19 @@ class _Reading:
             try:
                 add(line)
             except InputError as error:
-                self._reject(receipt, number, line, error)
+                if text := bytes(line).strip():
+                    receipt.reject(number, error)
+                    self._keep_letter(number, text, error)
         receipt.accepted = len(self.batch) - before
         return receipt
 
     def votes(self, body: Body, booth: Booth) -> Receipt:
+        """Leaves no dead letter: voters could push out the operator's, or store erased names."""
         lines, receipt = split(body.text), Receipt(0, [])
         for number, vote in enumerate(booth.read(lines, body.sees_hidden), 1):
             if isinstance(vote, InputError):
-                self._reject(receipt, number, lines[number - 1], vote)
+                if bytes(lines[number - 1]).strip():
+                    receipt.reject(number, vote)
                 continue
             receipt.accepted += 1
             receipt.unmatched += vote.unmatched
@@ -111,13 +123,7 @@ class _Reading:
                 self.batch.add_mapping(vote.event)
         return receipt
 
-    def _reject(self, receipt: Receipt, number: int, line: Line, error: InputError) -> None:
-        if not (text := bytes(line).strip()):
-            return
-        if len(receipt.rejected) < LISTED:
-            receipt.rejected.append(Rejection(number, str(error)))
-        else:
-            receipt.more_rejected += 1
+    def _keep_letter(self, number: int, text: bytes, error: InputError) -> None:
         payload, letters = text[:PAYLOAD_BYTES].decode(errors="replace"), self.letters
         letters.append(DeadLetter("http", f"line {number}", str(error), payload, self._arrival))
         if len(letters) > DEAD_LETTERS:  # The store only counts the older, so they can share one.

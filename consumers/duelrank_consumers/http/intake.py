@@ -135,7 +135,7 @@ class Intake:
         if commit.delta or commit.dead_letters or commit.moves:
             self._commit(board, commit)
         ACCEPTED.labels(board, "http").inc(read.accepted)
-        REJECTED.labels(board, "http").inc(len(read.letters))
+        REJECTED.labels(board, "http").inc(read.rejected)
         for post, receipt in zip(posts, read.receipts, strict=True):
             post.receipt.set_result(receipt)
         return None

@@ -110,10 +110,8 @@ class Booth:
         # The stored id stands for the whole vote. So an undo cannot borrow one vote's id for
         # another's result, and nobody can choose an id that an operator will use.
         said = {name: value for name, value in row.items() if value is not None}
-        said |= {
-            "weight": 1,
-            "sided": bool(row.get("sided")),
-        }  # Neighbours decide if they are there.
+        # Its neighbours decide whether a row has these two columns.
+        said |= {"weight": 1, "sided": bool(row.get("sided"))}
         key = sha256(msgspec.json.encode(said, order="sorted")).hexdigest()[:16]
         state = self._recent.undo(key) if undo else self._recent.cast(key, self._now)
         if not isinstance(state, int):

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
+from prometheus_client import REGISTRY
 
 from duelrank.storage.backup import Backup
 from duelrank.storage.replica import read_ledger
@@ -77,6 +78,21 @@ def test_a_vote_does_not_bring_an_erased_item_back(api, replica):
     assert vote(api, WIN).status_code == 422
     api.post(f"{B}/items", json=["elm"])
     assert vote(api, WIN).json() == TAKEN
+
+
+def test_a_refused_vote_is_counted_and_leaves_no_dead_letter(api):
+    def rejected():
+        labels = {"board": "b", "source": "http"}
+        return REGISTRY.get_sample_value("duelrank_events_rejected_total", labels)
+
+    api.post(f"{B}/events", json={"winner": "oak"})
+    api.delete(f"{B}/items/elm").raise_for_status()
+    before, letters = rejected(), api.get(f"{B}/dead-letters").json()
+    answer = vote(api, [WIN] * 10_000).json()
+    assert (len(answer["rejected"]), answer["more_rejected"]) == (1_000, 9_000)
+    assert rejected() - before == 10_000
+    assert len(letters["dead_letters"]) == 1
+    assert api.get(f"{B}/dead-letters").json() == letters
 
 
 def test_a_long_plain_body_of_votes_adds_no_item(api):
@@ -187,6 +203,24 @@ def test_an_undo_that_overtakes_its_vote_leaves_nothing(api, replica, clock):
     clock.now += DAY
     assert vote(replica(), VOTE).json() == TAKEN
     assert held(api) == (0, 0)
+
+
+def test_a_vote_that_the_operator_undid_is_not_undone_again(api):
+    vote(api, [{**VOTE, "event_id": "another's"}, VOTE])
+    api.post(f"{B}/events", json=UNDO, headers={"Duelrank-Vote": "true"}).raise_for_status()
+    assert held(api) == (1, 0)
+    vote(api, UNDO)
+    assert held(api) == (1, 0)
+
+
+def test_a_late_undo_cannot_cancel_the_same_choice_of_another_voter(api, clock, monkeypatch):
+    monkeypatch.setattr(recent, "LISTS", 1)
+    monkeypatch.setattr(recent, "LENGTH", 1)
+    vote(api, {**VOTE, "voter": "ann"})
+    clock.now += DAY
+    vote(api, {**VOTE, "voter": "bob"})
+    vote(api, [{**VOTE, "voter": "ann"}, {**UNDO, "voter": "ann"}])
+    assert read_ledger(api.store, "b").tallies().rows.filter(voter="bob")["weight"].sum() == 1
 
 
 def test_no_other_vote_can_be_undone(api, monkeypatch):
