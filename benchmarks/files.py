@@ -25,7 +25,7 @@ print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN
 """
 
 
-def write_votes(path, rows):
+def write_votes(path, rows, **more):
     """evalica's layout, with the winner on either side."""
     games = workloads.uniform(ITEMS, rows).frame()
     left = pl.lit(pl.Series(np.random.default_rng(0).random(rows) < 0.5))
@@ -33,6 +33,7 @@ def write_votes(path, rows):
         left=pl.when(left).then("winner").otherwise("loser"),
         right=pl.when(left).then("loser").otherwise("winner"),
         winner=pl.when(left).then(pl.lit("left")).otherwise(pl.lit("right")),
+        **more,
     ).write_csv(path)
 
 
@@ -75,6 +76,14 @@ def main():
                 }
             )
         report(f"A CSV on {ITEMS} items, with intervals from duelrank only", table)
+        moment = pl.from_epoch(1_600_000_000 + 10 * pl.int_range(pl.len()))
+        times = {"dates": moment.dt.date(), "ISO 8601": moment, "Unix": moment.dt.epoch("s")}
+        table = []
+        for kind, column in times.items():
+            write_votes(votes, SIZES[-1], time=column)
+            seconds, peak = min(run(duelrank, ours) for _ in repeats)
+            table.append({"times": kind, "rows": SIZES[-1], "s": seconds, "MB": peak})
+        report("The same with a time on each row", table)
         if not QUICK:
             write_votes(votes, SIZES[0])
             seconds, _ = run(duelrank, ours, os.environ | {"NUMBA_CACHE_DIR": folder})

@@ -1,1 +1,1 @@
-"""Events: their fields, the rules for each value, and the tallies that they become."""
+"""Events: their fields, the one mapping and validator, and the tallies that they become."""

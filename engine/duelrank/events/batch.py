@@ -1,4 +1,4 @@
-"""Check events one by one and gather the good ones into tallies."""
+"""Check events one by one, for callers that need each verdict at once. See `readers.stream`."""
 
 from collections import defaultdict
 from collections.abc import Mapping

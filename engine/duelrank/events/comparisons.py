@@ -7,7 +7,8 @@ import numpy as np
 
 from duelrank.errors import quote
 from duelrank.events.columns import Column, Floats, Ints, Mask
-from duelrank.events.mapping import COUNTS, FieldMap
+from duelrank.events.fields import COUNTS
+from duelrank.events.mapping import FieldMap
 from duelrank.events.names import Numbered, number
 from duelrank.events.numbers import Numbers, flags
 from duelrank.events.sieve import BLANK, ITSELF, LABELLED, UNPLAYED, Sieve

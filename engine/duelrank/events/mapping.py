@@ -1,14 +1,12 @@
 """The one mapping: which path holds which field of an event."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
-from duelrank.errors import OptionError, nearest, quote
+from duelrank.errors import quote
 from duelrank.events.columns import (
     Column,
     Ints,
@@ -20,60 +18,10 @@ from duelrank.events.columns import (
     filled,
     take,
 )
-from duelrank.events.tallies import FEATURE, dimension_of
-from duelrank.events.values import parse_name
+from duelrank.events.paths import inside
 
 #: The column at a path; None if no record has it.
 Source = Callable[[str], Column | None]
-
-ADVANTAGE = FEATURE + "advantage"
-COUNTS = ("a_wins", "b_wins", "ties", "both_bad")  # in the order of `Outcome`
-FORMS = (("a", "b"), ("model_a", "model_b"), ("left", "right"))  # of an event's sides
-STANDARD = (
-    *("winner", "loser", "draw", "a_score", "b_score", "weight", "count", "retract", "event_id"),
-    *("time", "voter", "context", "tags", "features"),
-)
-
-# Each pair of words for the two sides, and the headers under which their names are found.
-_SIDES = {
-    ("a", "b"): ("{}", "model{}", "item{}", "player{}", "team{}"),
-    ("left", "right"): ("{}",),
-    ("home", "away"): ("{}team", "{}", "{}teamname", "team{}"),
-    ("home", "visitor"): ("{}team", "{}"),
-    ("white", "black"): ("{}", "{}player", "{}name"),
-    ("1", "2"): ("item{}", "player{}", "team{}", "model{}", "generator{}"),
-    ("winner", "loser"): ("{}name", "{}", "{}id"),
-}
-_WON = [
-    ("chosenmodel", "rejectedmodel"),
-    ("candidatechosen", "candidatenotchosen"),
-    ("wteamid", "lteamid"),
-]
-SCORES = ("{}score", "score{}", "{}goals", "goals{}", "{}points", "{}teamscore")
-OWN = re.compile(r"(tag|feature)s?[:.](.+)", re.DOTALL)
-
-
-def spell(forms: Iterable[str], words: Sequence[str]) -> list[tuple[str, ...]]:
-    return [(form.format(words[0]), form.format(words[1])) for form in forms]
-
-
-PAIRS = [(sides, pair) for sides, forms in _SIDES.items() for pair in spell(forms, sides)]
-PAIRS += [(("winner", "loser"), pair) for pair in _WON]
-
-
-@lru_cache(4096)
-def key(name: str) -> str:
-    """A header without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
-
-
-def field_key(name: str) -> str:
-    own = OWN.fullmatch(name.strip())
-    return f"{own[1]}:{parse_name(own[2], f'the name of a {own[1]}')}" if own else key(name)
-
-
-def dimension(field: str) -> str | None:
-    return field if field in ("tags", "features") else dimension_of(field)
 
 
 @dataclass(frozen=True)
@@ -177,10 +125,6 @@ class FieldMap:
         return Mapped(columns, records, faults)
 
 
-def inside(path: str, parent: str) -> bool:
-    return path == parent or path.startswith(parent + ".")
-
-
 def _moved(path: str, new: str, old: str) -> str:
     return old + path[len(new) :] if inside(path, new) else path
 
@@ -188,80 +132,3 @@ def _moved(path: str, new: str, old: str) -> str:
 def _operation(row: str) -> str:
     """Where Debezium says what kind of change it is: beside the rows."""
     return row.removesuffix(row.rpartition(".")[2]) + "op"
-
-
-def declare(
-    column: Mapping[str, str | Sequence[str]],
-    labels: Mapping[str, str],
-    only: Mapping[str, Collection[str]],
-    keep: Collection[str],
-) -> FieldMap:
-    """The mapping of a stream: each field under its own name, unless `column` gives its path."""
-    given, sides = _fields(column)
-    root, previous = given.pop("event", [""])[0], given.pop("previous", [""])[0]
-    within = root + "." if root else ""
-    paths = {name: within + name for name in ("a", "b", *STANDARD)}
-    forms = [(within + a, within + b) for a, b in FORMS[1:]]
-    if given.keys() & {"a", "b"}:
-        forms = []
-    elif given.get("loser", [""])[0]:  # Then a field that happens to be called `a` is no side.
-        forms, given = [], given | {"a": [""], "b": [""]}
-    if previous:
-        del paths["event_id"]
-        _check_change(given, root)
-    paths |= {name: each[0] for name, each in given.items()}
-    advantage = sides[0] in ("home", "white") and "features" in keep and ADVANTAGE not in given
-    if advantage and sides[0] == "home":
-        paths.setdefault("neutral", within + "neutral")
-    return FieldMap(
-        {name: path for name, path in paths.items() if path and dimension(name) in (None, *keep)},
-        sides,
-        forms,
-        id_parts=given.get("event_id", ())[1:],
-        advantage=advantage,
-        labels=labels,
-        only=only,
-        tentative={"draw"} - given.keys(),
-        change=(root, previous) if previous else None,
-    )
-
-
-def _fields(
-    column: Mapping[str, str | Sequence[str]],
-) -> tuple[dict[str, Sequence[str]], tuple[str, str]]:
-    """The paths by field, whichever words were used for the sides; and those words."""
-    names = ("a", "b", *STANDARD, *COUNTS, "swapped_winner", "neutral", "event", "previous")
-    known, keys = {key(name): name for name in names}, set(map(field_key, column))
-    sided = (each for each in PAIRS if each[0][0] != "winner")
-    sides, pair = next((each for each in sided if keys >= set(each[1])), PAIRS[0])
-    known |= dict(zip(pair, "ab", strict=True)) | {"result": "winner"}
-    for scores in (*spell(SCORES, sides), *spell(SCORES, pair)):
-        known |= dict(zip(scores, ("a_score", "b_score"), strict=True))
-    found: dict[str, Sequence[str]] = {}
-    for name, paths in column.items():
-        if not OWN.fullmatch(name.strip()) and key(name) not in known:
-            raise OptionError(
-                f"--column {quote(name)} is not a field{nearest(name, names)}. The fields are "
-                f"{', '.join(names)}, tag:NAME and feature:NAME"
-            )
-        found[known.get(field_key(name), field_key(name))] = (
-            [paths] if isinstance(paths, str) else paths
-        )
-    return found, sides
-
-
-def _check_change(given: Mapping[str, Sequence[str]], root: str) -> None:
-    if not root:
-        raise OptionError("--column previous=PATH needs --column event=PATH, the new row")
-    for name, paths in given.items():
-        outer = [path for path in paths if path and not inside(path, root)]
-        if name == "event_id" and paths[0] and not outer:
-            raise OptionError(
-                "a row keeps its id when it changes, so the change would pass for a repeat; add "
-                "a part that differs, such as --column event_id=source.lsn"
-            )
-        if outer and (dimension(name) or name in ("weight", "count")):
-            raise OptionError(
-                f"--column {name} must be inside {quote(root)}, or a retraction would not match "
-                "the event that it takes back"
-            )

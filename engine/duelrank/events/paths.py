@@ -54,6 +54,10 @@ class Nested:
         return found if index is None or any(each is not None for each in found) else None
 
 
+def inside(path: str, parent: str) -> bool:
+    return path == parent or path.startswith(parent + ".")
+
+
 def gather(batches: Iterable[list[dict[str, Any]]], paths: Sequence[str]) -> dict[str, list[Any]]:
     """The column of each path that some record has. No record is held beyond its batch."""
     columns: dict[str, list[Any]] = {}

@@ -11,9 +11,11 @@ from duelrank.errors import InputError, quote
 from duelrank.events.columns import Column, Floats, distinct_series, pick
 from duelrank.events.numbers import MISSING, completed, series, shown_text, split
 from duelrank.events.sieve import Sieve
-from duelrank.events.values import EARLIEST, FINER
+from duelrank.events.values import EARLIEST
 from duelrank.options import DAY
 
+# A Unix time of this size is in milliseconds, microseconds, nanoseconds. Each begins in 1973.
+FINER = (1e11, 1e14, 1e17)
 MANY = 100  # texts, from which polars reads ISO 8601 quicker than Python does
 
 _YEAR_LAST = (
@@ -61,6 +63,7 @@ class Times:
                 else:
                     times = np.where(unix, _seconds(np.where(unix, numbers, 0), False, own), times)
                     self._find_order(whole.filter(np.isnan(times)))
+                    calendar |= self._learn and whole.str.contains(_COMPACT).all()
         times = completed(times, text, own, lambda cell: self._parse(cell, now, calendar))
         if codes is None:
             sieve.adopt(own)
@@ -85,7 +88,8 @@ class Times:
         text = cell.strip()
         if text.lower() in MISSING or text.startswith("??"):
             return np.nan
-        if re.fullmatch(r"-?[0-9]{1,19}(\.[0-9]+)?", text) and not re.match(_COMPACT, text):
+        if re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text):
+            calendar |= not self._learn and bool(re.match(_COMPACT, text))
             own = Sieve(1)
             time = _seconds(np.array([float(text)]), calendar, own)[0]
             if own:

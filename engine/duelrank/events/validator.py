@@ -11,7 +11,8 @@ from duelrank.errors import InputError, quote
 from duelrank.events.columns import Column, Floats, Ints, Mask
 from duelrank.events.comparisons import Comparisons, compare, skip_selves
 from duelrank.events.details import FEATURE_BOUNDS, Entries, contexts, entries
-from duelrank.events.mapping import ADVANTAGE, FieldMap, dimension, key
+from duelrank.events.fields import ADVANTAGE, dimension, key
+from duelrank.events.mapping import FieldMap
 from duelrank.events.names import Numbered, labels
 from duelrank.events.numbers import Numbers, flags
 from duelrank.events.sieve import Sieve

@@ -15,8 +15,6 @@ from duelrank import limits
 from duelrank.errors import InputError, quote
 
 EARLIEST = -62_135_596_800  # the start of year 1
-# A Unix time of this size is in milliseconds, microseconds, nanoseconds. Each begins in 1973.
-FINER = (1e11, 1e14, 1e17)
 
 
 class Outcome(IntEnum):

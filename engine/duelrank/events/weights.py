@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest
 
 from duelrank import limits
 from duelrank.events.columns import Column, Floats, Ints, Mask, as_text, cells
-from duelrank.events.mapping import COUNTS
+from duelrank.events.fields import COUNTS
 from duelrank.events.names import are_clean, cleaned
 from duelrank.events.numbers import Numbers, flags
 from duelrank.events.sieve import UNPLAYED, Sieve

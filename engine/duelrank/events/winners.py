@@ -38,7 +38,8 @@ class Winners:
         self._declared = {label.lower(): MEANINGS[to] for label, to in fields.labels.items()}
         sides = zip("ab", (A, B), strict=True)
         headers = {fields.column(side).rpartition(".")[2].lower(): to for side, to in sides}
-        headers = headers if len(headers) == 2 else {}
+        # The last step of a path names a side, unless it is an index, which people count from 1.
+        headers = headers if len(headers) == 2 and not "".join(headers).isdigit() else {}
         headers |= {fields.column("a").lower(): A, fields.column("b").lower(): B}
         self._labels = {**headers, **self._known, **self._declared}
         self._one_way, self._fold = one_way, fold

@@ -1,1 +1,1 @@
-"""Files, frames and event dicts into tallies."""
+"""The ways into the intake: `sources` for files, frames and dicts, and `stream` for messages."""

@@ -8,10 +8,11 @@ import numpy as np
 
 from duelrank.errors import InputError, quote
 from duelrank.events.columns import Column, cells
-from duelrank.events.mapping import FieldMap, dimension, inside
+from duelrank.events.fields import dimension
+from duelrank.events.mapping import FieldMap
 from duelrank.events.names import Numbered
 from duelrank.events.numbers import Numbers, flags
-from duelrank.events.paths import Nested
+from duelrank.events.paths import Nested, inside
 from duelrank.events.sieve import LABELLED, Sieve
 from duelrank.events.tallies import FEATURE, Tallies
 from duelrank.events.times import Times

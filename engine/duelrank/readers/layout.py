@@ -1,27 +1,24 @@
 """Propose a mapping from a header."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from duelrank import limits
-from duelrank.errors import InputError, OptionError, quote
-from duelrank.events.mapping import (
+from duelrank.errors import InputError, quote
+from duelrank.events.declaration import declare
+from duelrank.events.fields import (
     ADVANTAGE,
     FORMS,
     OWN,
     PAIRS,
     SCORES,
     STANDARD,
-    FieldMap,
-    declare,
     dimension,
-    field_key,
-    inside,
     key,
     spell,
 )
-from duelrank.events.tallies import FEATURE, TAG
+from duelrank.events.mapping import FieldMap
 from duelrank.options import BoardSettings, ViewOptions
+from duelrank.readers.header import HOW, Header
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.tables import Table
 
@@ -45,10 +42,6 @@ _EVIDENCE = ("game", "a_id", "b_id")  # fields that are read only to check the o
 _SIDE_NAMES = {"loser", *(name for form in FORMS for name in form)}
 # Records with no other fields than these are events, and held to an event's rules.
 _EVENT_NAMES = _SIDE_NAMES | set(STANDARD) - {"draw", "count", "a_score", "b_score"}
-_HOW = (
-    "Name the columns with --column: a=COLUMN, b=COLUMN and either winner=COLUMN, or a_score and "
-    "b_score, or a_wins and b_wins; or winner=COLUMN and loser=COLUMN"
-)
 
 
 @dataclass(frozen=True)
@@ -107,7 +100,7 @@ def recognize(
     view: ViewOptions,
 ) -> Layout:
     """Find the comparison, and the details that the board keeps. Raises InputError."""
-    columns = _Columns(header, objects, options)
+    columns = Header(header, objects, options)
     sides, paths, forms = _comparison(columns)
     for field, spellings in _DETAILS.items():
         paths |= columns.find((field,), ((spelling,) for spelling in spellings))
@@ -121,7 +114,7 @@ def recognize(
     neutral = columns.find(("neutral",), [("neutral",)]) if sides[0] == "home" else {}
     advantage = sides[0] in ("home", "white") and "features" in settings.keep and wanted
     advantage &= ADVANTAGE not in own and ADVANTAGE not in columns.dropped
-    columns.check_all_used()
+    columns.check_all_used(_DETAILS)
     paths |= own | (neutral if advantage else {})
     declared = {field for field, path in paths.items() if path in columns.chosen.values()}
     declared |= {"event_id"} if "eventid" in columns.dropped else set()
@@ -149,7 +142,7 @@ def recognize(
 
 
 def _comparison(
-    columns: "_Columns",
+    columns: Header,
 ) -> tuple[tuple[str, str], dict[str, str], list[tuple[str, str]]]:
     """The words for the sides, the fields of the result, and the other forms that rows may have."""
     pairs = [(sides, pair) for sides, pair in PAIRS if columns.has(pair)]
@@ -164,10 +157,10 @@ def _comparison(
                 if paths.get("winner") == "winner" and "loser" in columns.header:
                     paths |= columns.find(("loser",), [("loser",)])
             return sides, paths, forms
-    raise InputError(f"no known layout fits {columns}{_lacking(columns, pairs)}. {_HOW}")
+    raise InputError(f"no known layout fits {columns}{_lacking(columns, pairs)}. {HOW}")
 
 
-def _result(columns: "_Columns", sides: tuple[str, str], pair: Sequence[str]) -> dict[str, str]:
+def _result(columns: Header, sides: tuple[str, str], pair: Sequence[str]) -> dict[str, str]:
     words = (sides, pair, ("a", "b"))
     winner, scores = (
         (("winner",), [("winner",)]),
@@ -193,7 +186,7 @@ def _result(columns: "_Columns", sides: tuple[str, str], pair: Sequence[str]) ->
     return {}
 
 
-def _lacking(columns: "_Columns", pairs: Sequence[tuple[tuple[str, str], Sequence[str]]]) -> str:
+def _lacking(columns: Header, pairs: Sequence[tuple[tuple[str, str], Sequence[str]]]) -> str:
     """What keeps the nearest layout from fitting."""
     for _, pair in pairs:
         a, b = (quote(columns.path(each).strip()) for each in pair)
@@ -205,7 +198,7 @@ def _lacking(columns: "_Columns", pairs: Sequence[tuple[tuple[str, str], Sequenc
     return ""
 
 
-def _evidence(columns: "_Columns", paths: Mapping[str, str], declared: set[str]) -> dict[str, str]:
+def _evidence(columns: Header, paths: Mapping[str, str], declared: set[str]) -> dict[str, str]:
     found = {}
     sides = ("a", "b") if "a" in paths else ("winner", "loser")
     names = [key(paths[side]) for side in sides]
@@ -214,84 +207,3 @@ def _evidence(columns: "_Columns", paths: Mapping[str, str], declared: set[str])
         found = {"a_id": columns.path(ids[0]), "b_id": columns.path(ids[1])}
     games = [name for name in ("gameid", "matchid") if columns.has([name]) and "a" in paths]
     return found | ({"game": columns.path(games[0])} if games else {})
-
-
-class _Columns:
-    """A header's columns by key, where `--column FIELD=PATH` renames PATH to FIELD."""
-
-    def __init__(
-        self, header: Sequence[str], objects: Collection[str], options: ReadOptions
-    ) -> None:
-        self.header, self._objects = header, objects
-        self._names: dict[str, list[str]] = {}
-        deeper = ["score.ft.0", "score.ft.1"] if "score.ft" in header else []
-        for name in (*header, *deeper):
-            if name not in objects or name in ("weight", "retract", "event_id"):
-                self._names.setdefault(field_key(name), []).append(name)
-        mapped = {f: p if isinstance(p, str) else p[0] for f, p in options.column.items()}
-        self.dropped = {field_key(field) for field, path in mapped.items() if not path}
-        self.chosen = {field_key(f): self.named(path) for f, path in mapped.items() if path}
-        self._unused = {field_key(f): f for f in mapped if mapped[f]}
-        self._free = {
-            name: paths
-            for name, paths in self._names.items()
-            if name not in self.dropped and not set(paths) & set(self.chosen.values())
-        } | {name: [path] for name, path in self.chosen.items()}
-
-    def __str__(self) -> str:
-        names = [quote(name.strip()) for name in self.header[:101] if name.strip()]
-        return f"the columns {', '.join(names[:100])}" + " and more" * (len(names) > 100)
-
-    def has(self, keys: Iterable[str]) -> bool:
-        return all(map(self._free.__contains__, keys))
-
-    def path(self, key: str) -> str:
-        return self._free[key][0]
-
-    def mapped(self, keys: Iterable[str]) -> int:
-        return sum(each in self.chosen for each in keys)
-
-    def find(self, fields: Sequence[str], spellings: Iterable[Sequence[str]]) -> dict[str, str]:
-        """The columns of the first spelling that is present. The user's own come first."""
-        present = list(filter(self.has, spellings))
-        if not present or (key(fields[0]) in self.dropped and "loser" not in fields):
-            return {}
-        keys = max(present, key=self.mapped)
-        for each in keys:
-            self._unused.pop(each, None)
-            if len(self._free[each]) > 1 and not dimension(fields[0]):
-                name = quote(self.path(each))
-                raise InputError(f"two columns are called {name}; rename one, or use --column")
-        return {field: self.path(each) for field, each in zip(fields, keys, strict=True)}
-
-    def tags_and_features(self, view: ViewOptions) -> dict[str, str]:
-        found = {name: each[0] for name, each in self._free.items() if OWN.fullmatch(name)}
-        for prefix, names in ((TAG, view.tags), (FEATURE, view.features or ())):
-            whole = prefix[:-1] + "s"
-            spread = any(name.startswith(whole + ".") for name in self.header)
-            if whole in self.chosen:
-                found[whole] = self.chosen[whole]
-            elif whole in self._objects and not spread and whole not in self.dropped:
-                found[whole] = whole
-            for name in names:
-                if prefix + name not in found and field_key(name) in self._names:
-                    found[prefix + name] = self.named(name)
-            if sum(name.startswith(prefix) for name in found) > limits.BATCH_DIMENSIONS:
-                raise InputError(f"there are over {limits.BATCH_DIMENSIONS} {whole}")
-        for name in found:
-            self._unused.pop(name, None)
-        return found
-
-    def check_all_used(self) -> None:
-        for field in self._unused.values():
-            raise OptionError(
-                f"--column {quote(field)} is not a field of this layout. {_HOW}. "
-                f"Further fields are {', '.join(_DETAILS)}, tag:NAME and feature:NAME"
-            )
-
-    def named(self, path: str) -> str:
-        if path not in self.header and field_key(path) in self._names:
-            return self._names[field_key(path)][0]
-        if not any(inside(path, name) for name in self.header):
-            raise InputError(f"{quote(path)} is not among {self}; check --column and --only")
-        return path

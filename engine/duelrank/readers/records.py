@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import Any, Literal
 
 from duelrank.errors import InputError
-from duelrank.events.mapping import key
+from duelrank.events.fields import key
 from duelrank.events.paths import Nested
 from duelrank.readers.formats.messages import parse_all
 from duelrank.readers.layout import CONTEXTS
@@ -50,7 +50,7 @@ def _table(
     rows, faults = parse_all(given)
     faults |= {row: str(given[row]) for row in faults if isinstance(given[row], InputError)}
     nested = Nested(rows, all_dicts=True)
-    names = dict.fromkeys(chain.from_iterable(rows))
+    names = [*rows[0], *sorted(nested.keys - rows[0].keys(), key=str)]
     for name in (name for name in names if isinstance(name, str) and len(known) < MOST_KEYS):
         known.setdefault(name, False)
     inner: dict[tuple[Any, Any], None] = {}

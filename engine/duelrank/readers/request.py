@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from duelrank.errors import Error
-from duelrank.events.mapping import dimension
+from duelrank.events.fields import dimension
 from duelrank.events.tallies import FEATURE, TAG
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.layout import Layout, propose, recognize

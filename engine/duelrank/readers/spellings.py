@@ -13,7 +13,7 @@ NAMESAKES = 0.2  # If a larger share of names has several ids, those are ids of 
 
 
 def spaced(name: str) -> str:
-    return " ".join(name.split())
+    return " ".join(name.replace("\0", " ").split())  # Fixed-width exports pad with NUL.
 
 
 class Spellings:
@@ -24,7 +24,7 @@ class Spellings:
         self._folded = Names()
         self._first = pl.Series("item", [], pl.String)  # the first spelling of each
         self._odd: dict[str, str] = {}  # names with odd spaces, by their form with plain ones
-        self._plain: set[str] = set()  # the names that have only plain spaces
+        self._plain: set[str] = set()  # the names that have spaces, and only plain ones
         self._ids: dict[str, str] = {}  # the first id of each name
 
     def fold(self, name: str) -> str:
@@ -33,11 +33,11 @@ class Spellings:
     def unify_spaces(self, items: Numbered) -> Numbered:
         """Merge names that differ only in the kind or number of their spaces."""
         names = items.series()
-        with_spaces = names.filter(names.str.contains(r"^\S.*\s")).to_list()
-        odd = [name for name in with_spaces if name != spaced(name)]
+        with_spaces = names.filter(names.str.contains(r"^\S.*[\s\x00]")).to_list()
+        odd = [name for name in with_spaces if spaced(name) not in (name, "")]
         self._plain.update(set(with_spaces).difference(odd, self._odd))
         for name in odd:
-            if spaced(name) not in self._plain:
+            if " " in spaced(name) and spaced(name) not in self._plain:
                 self._odd.setdefault(spaced(name), name)
         doubtful = [*odd, *(self._odd.keys() & with_spaces)]
         moves = {

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from duelrank.events.columns import Column, Ints, take
-from duelrank.events.mapping import Mapped, declare
+from duelrank.events.declaration import declare
+from duelrank.events.mapping import Mapped
 from duelrank.events.numbers import Numbers
 from duelrank.events.sieve import LABELLED, UNPLAYED, Sieve, Verdict
 from duelrank.events.tallies import Tallies

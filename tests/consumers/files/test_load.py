@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from duelrank.errors import InputError, OptionError
-from duelrank.events.batch import Batch
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.options import ReadOptions
+from duelrank.readers.stream import Stream
 from duelrank.storage import open_store
 from duelrank.storage.base import Backlog, Commit, Unavailable
 from duelrank.storage.format import pack_tallies
@@ -95,8 +95,8 @@ def test_replacing_drops_nothing_else_unless_forced(loader):
     with pytest.raises(InputError, match=r"also holds .*b\.csv"):
         loader("a.csv", replace=True)
     assert loader("a.csv", "b.csv", replace=True) == loader.events == 100
-    (batch := Batch(0)).add_mapping({"winner": "oak", "loser": "elm"})
-    loader.store.commit("board", Commit("posted", pack_tallies(batch.tallies())))
+    taken = Stream().read([{"winner": "oak", "loser": "elm"}], 0)
+    loader.store.commit("board", Commit("posted", pack_tallies(taken.tallies)))
     with pytest.raises(InputError, match="no file"):
         loader("a.csv", "b.csv", replace=True)
     assert loader("a.csv", replace=True, force=True) == loader.events == 50
@@ -151,8 +151,8 @@ def test_the_boards_views_name_its_tags_and_its_settings_stand(loader):
 
 def test_stored_fingerprints_never_change():
     event = {"winner": "oak", "loser": "élm", "weight": 2, "time": -5, "voter": "u", "event_id": 1}
-    (batch := Batch(0)).add_mapping(event | {"tags": {"t": "x"}, "features": {"f": -0.5}})
-    assert content.row_hashes(batch.tallies()).tolist() == [12613687613212507478]
+    taken = Stream().read([event | {"tags": {"t": "x"}, "features": {"f": -0.5}}], 0)
+    assert content.row_hashes(taken.tallies).tolist() == [12613687613212507478]
 
 
 def test_untimed_rows_are_stamped_and_still_known_on_another_day(loader, monkeypatch):
@@ -173,7 +173,7 @@ def test_repeated_ids_do_not_pass_for_events_from_elsewhere(loader):
     loader(loader.write("b.csv", pl.concat([votes(50)[10:15], votes(20, seed=1)])))
     loader("a.csv", "b.csv", replace=True)
     assert loader.events == 70
-    (batch := Batch(0)).add_mapping({"winner": "oak", "loser": "elm"})
-    loader.store.commit("board", Commit("posted", pack_tallies(batch.tallies())))
+    taken = Stream().read([{"winner": "oak", "loser": "elm"}], 0)
+    loader.store.commit("board", Commit("posted", pack_tallies(taken.tallies)))
     with pytest.raises(InputError, match="no file"):
         loader("a.csv", "b.csv", replace=True)

@@ -9,8 +9,8 @@ import xlsxwriter
 
 import duelrank
 from duelrank.errors import InputError
-from duelrank.events.batch import Batch
 from duelrank.readers import files
+from duelrank.readers.stream import Stream
 
 CSV = "a,b,winner\nCuraçao,São Tomé,a\nSão Tomé,Réunion,tie\nRéunion,Curaçao,b\n"
 EXPECTED = {"Curaçao>São Tomé": 1, "Réunion=São Tomé": 1, "Curaçao>Réunion": 1}
@@ -82,10 +82,8 @@ def test_json_lines_give_what_the_service_gives(rows, file):
         {"winner": "oak", "loser": "elm", "retract": True, "voter": 3, "tags": {"n": 1.0}},
         {"left": "oak", "right": "elm", "winner": "oak", "weight": 2, "features": {"f": -1}},
     ]
-    batch, lines = Batch(time.time()), [json.dumps(event) for event in events]
-    for line in lines:
-        batch.add_json(line.encode())
-    assert rows(file("\n".join(lines))) == rows(batch.tallies())
+    lines = [json.dumps(event).encode() for event in events]
+    assert rows(file(b"\n".join(lines))) == rows(Stream().read(lines, time.time()).tallies)
 
 
 def test_bad_json_names_its_line_and_spares_its_neighbours(results, file):

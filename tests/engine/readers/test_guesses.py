@@ -55,6 +55,7 @@ def test_spaces_do_not_make_items(results, file):
     assert results(paths) == {"Old  Oak>elm": 3}
     assert results(paths[::-1]) == {"Old Oak>elm": 3}
     assert "only in their spaces" in notes(paths)
+    assert results(file("winner,loser\n" + "oak,elm\n" * 9 + "oak\0\0,elm\n")) == {"oak>elm": 10}
 
 
 def test_namesakes_are_told_apart_by_their_ids(results, file):

@@ -239,6 +239,15 @@ def test_a_message_is_one_value_or_many_lines(message, arrays, events, lines):
     assert (len(taken.messages), [each.line for each in taken.rejections]) == (events, lines)
 
 
+def test_no_messages_give_no_tallies():
+    assert (rows(read()), read(stamps=[]).rejections) == ([], [])
+
+
+def test_an_index_is_no_label():
+    options = {"column": {"a": "players.0", "b": "players.1"}}
+    assert read({"players": ["oak", "elm"], "winner": 1}, options=options).rejections
+
+
 def test_an_event_split_over_two_messages_is_not_joined():
     assert len(read(LINE[:17], LINE[17:]).rejections) == 2
 
@@ -282,6 +291,7 @@ ANYTHING = st.sampled_from(
         *("oak", "elm", " oak", "a", "b", "A", "tie", "", " ", "e\u0301", "é", "\ud800", "\0"),
         *(None, True, False, 0, 1, 7, 7.0, -1, 1.5, 1e300, 10**30, float("nan"), [], ["oak"], {}),
         *("1,5", "1.5", "NA", "2024-01-31", "31/01/2024", "01/02/2024", "2024-01-31T10:00:00Z"),
+        *("1.7e9", "20240131", "2024-02-30T10:00:00Z", "2024-01-31T10:00:00.5-00:30", "x,y"),
         *({"t": "x"}, {"t": 1.0, "u": None}, {"": 1}, {"t": [1]}, {" t": 2, "t": 3}),
     ]
 )
@@ -297,7 +307,7 @@ EVENTS = st.builds(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.lists(EVENTS, min_size=2, max_size=8))
 def test_no_events_fate_depends_on_its_neighbours(events):
     def weighed(taken):
@@ -305,6 +315,7 @@ def test_no_events_fate_depends_on_its_neighbours(events):
 
     together, alone = read(*events), [read(event) for event in events]
     assert weighed(together) == [row for each in alone for row in weighed(each)]
+    assert weighed(read(*events * 60)) == weighed(together) * 60  # Large batches have shortcuts.
     causes = [(k, r.cause) for k, each in enumerate(alone) for r in each.rejections]
     assert [(each.message, each.cause) for each in together.rejections] == causes
     assert len(together.messages) + len(causes) == len(events)

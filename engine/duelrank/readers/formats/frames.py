@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from duelrank.events.columns import Column
-from duelrank.events.mapping import key
+from duelrank.events.fields import key
 from duelrank.readers.layout import CONTEXTS
 from duelrank.readers.tables import Rows, Table, counting
 

@@ -80,8 +80,12 @@ def decode(messages: Sequence[Any], paths: Sequence[str], arrays: bool) -> Decod
     if uniform := _uniform(messages):
         return uniform
     with suppress(TypeError, *_FAILED):  # Mostly, each message is one event.
-        given = set(map(type, messages)) == {dict}
-        if given or max(map(len, messages), default=0) <= limits.EVENT_BYTES:
+        given = (kinds := set(map(type, messages))) == {dict}
+        short = (
+            kinds <= {bytes, msgspec.Raw}
+            and max(map(len, messages), default=0) <= limits.EVENT_BYTES
+        )
+        if given or short:
             batches = (some if given else map(_object, some) for _, some in _slices(messages))
             columns = gather(map(list, batches), paths)
             return Decoded(

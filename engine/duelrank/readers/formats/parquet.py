@@ -1,6 +1,7 @@
 """Parquet as a table, of which only the wanted columns are read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ import pyarrow.parquet as pq  # type: ignore[import-untyped]
 from polars.io.plugins import register_io_source
 
 from duelrank.errors import InputError
+from duelrank.events.paths import inside
 from duelrank.readers.formats.frames import BATCH_ROWS, polars_table
 from duelrank.readers.formats.packed import check_unpacked
-from duelrank.readers.tables import Table
+from duelrank.readers.tables import Rows, Table
 
 
 def parquet_table(source: Path | bytes) -> Table:
@@ -21,15 +23,24 @@ def parquet_table(source: Path | bytes) -> Table:
         schema = file.schema_arrow
     except pa.ArrowException as error:
         raise InputError(f"this is not Parquet that can be read ({error})") from None
-    for number in range(file.num_row_groups):
-        group = file.metadata.row_group(number)
-        for column in map(group.column, range(group.num_columns)):
-            sizes = column.total_uncompressed_size, column.total_compressed_size
-            check_unpacked(*sizes, "write it in smaller row groups")
     known = pa.schema(map(_in_utc, schema))
     frame = pl.scan_parquet(source, glob=False) if known == schema else _scan(file, known)
     ids = [field.name for field in schema if field.type == pa.uuid()]
-    return polars_table(frame.with_columns(_uuid(pl.col(name)) for name in ids))
+    table = polars_table(frame.with_columns(_uuid(pl.col(name)) for name in ids))
+
+    def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
+        _check_sizes(file.metadata, [table.header[number] for number in wanted.values()])
+        return table.read(wanted)
+
+    return replace(table, read=read)
+
+
+def _check_sizes(metadata: Any, names: list[str]) -> None:
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for column in map(group.column, range(group.num_columns)):
+            if any(inside(column.path_in_schema, name) for name in names):
+                sizes = column.total_uncompressed_size, column.total_compressed_size
+                check_unpacked(*sizes, "write it in smaller row groups")
 
 
 def _in_utc(field: Any) -> Any:

@@ -80,7 +80,7 @@ def _decoded(
 
 def _encoding_of(chunk: bytes) -> str:
     """chardet's verdict on the text from where ASCII ends, less bytes that are in no word."""
-    start = max(0, next(_BEYOND_ASCII.finditer(chunk)).start() - 1_000) // 4 * 4
+    start = max(0, next(_BEYOND_ASCII.finditer(chunk)).start() - 16) // 4 * 4
     sample = _STRAY.sub(b" ", chunk[start : start + 50_000])
     era = chardet.EncodingEra.MODERN_WEB
     encoding = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
