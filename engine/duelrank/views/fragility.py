@@ -148,6 +148,8 @@ class _Trial:
         counts.flat[cells] = -weights
         changes = replace(entries, counts=counts, sides=None).filter(np.asarray(counts.any(axis=1)))
         graph, start = view.live.graph_with(changes), Start(view.forecaster.scores)
+        if not len(graph.groups.roots) or graph.games.max() <= 0:
+            return {}  # No result is left, or only some that have faded below rounding.
         try:
             fit = first_fit(graph, view.fitter.method, view.options.prior, start)
         except (Unbounded, TooFarApart):

@@ -117,6 +117,22 @@ def test_fragility_is_exact_for_two_items_and_absent_without_a_rival():
     assert board.fragility()["events"] is None
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [{}, {"prior": "paper"}, {"method": "spectral", "prior": 1}])
+def test_fragility_finds_nothing_where_it_would_take_every_event(options):
+    board = duelrank.Board(top=1, **options)
+    board.add(record("oak", "yew", 2))
+    assert board.fragility()["events"] is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_fragility_ranks_nothing_from_events_that_have_faded_away():
+    board = duelrank.Board(top=1, half_life="1d")
+    board.add(record("oak", "yew", 1, time="2024-12-01"))
+    board.add(record("yew", "oak", 1, time="2024-01-01", features={"length": 1}))
+    assert board.fragility()["events"] is None
+
+
 @pytest.mark.parametrize("items", [12, 1_500])
 def test_a_ranking_can_be_pickled(items):
     frame = workloads.uniform(items, 12_000).frame()
