@@ -167,11 +167,12 @@ def batch(data: Any, options: dict[str, Any], also: Iterable[Dimension] = ()) ->
 
 
 def _uses(view: ViewOptions) -> list[Dimension]:
+    selects = view.where, view.split, view.exclude_voters, view.hidden, view.aliases
     uses: dict[Dimension, object] = {
         "features": view.features is None,
         "voter": view.cluster == "auto" and view.intervals,
         "context": view.cluster == "auto" and view.intervals,
-        "time": view.where or view.split or view.exclude_voters,  # Each has a span of its own.
+        "time": any(selects) or view.both_bad == "drop",  # The span is of the events that count.
     }
     return [*view.needs, *(dimension for dimension, used in uses.items() if used)]
 

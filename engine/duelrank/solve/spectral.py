@@ -114,7 +114,7 @@ class Walk:
         stationary, games = np.exp(theta), won + lost
         lever = (stationary[a] + stationary[b]) * rate(games, self.fractions)
         virtual = 4 * self.precision * stationary
-        typical = rate(np.mean(games, keepdims=True), self.fractions)
+        typical = rate(np.mean(games, where=games > 0, keepdims=True), self.fractions)
         return Sandwich(
             Laplacian.symmetric(a, b, lever * information, virtual / (1 + stationary)),
             Laplacian.symmetric(a, b, lever * (lever * information), virtual * typical),

@@ -72,7 +72,8 @@ class Fitter:
         return Start(scores, Prior(prior) if prior else None)
 
     def _unbounded(self, selection: Selection, error: Unbounded) -> str:
-        names, hidden = sorted(selection.naming.values.gather(error.items)), self._options.hidden
+        values = selection.naming.values
+        names, hidden = sorted(values.gather(error.items)), set(values.gather(selection.hidden()))
         shown = ["a hidden item" if name in hidden else quote(name) for name in names[:5]]
         who = f"{shown[0]} is unbeaten" if error.unbeaten else f"{shown[0]} has only lost"
         if len(names) > 1:

@@ -122,6 +122,30 @@ def test_the_span_is_that_of_the_events_that_count():
     assert span == whole
 
 
+@pytest.mark.parametrize(
+    "options", [{"hidden": "yew"}, {"aliases": {"yew": "oak"}}, {"both_bad": "drop"}]
+)
+def test_a_files_span_leaves_out_what_its_view_does(options):
+    last = {"a": "oak", "b": "yew", "winner": "both_bad", "time": "2025-01-01"}
+    ranking = rank([*record("oak", "elm", 2, 1, time="2024-03-01"), last], **options)
+    assert ranking.summary["span"] == {"first": "2024-03-01", "last": "2024-03-01"}
+
+
+def test_a_retracted_pair_leaves_no_trace_in_rank_centralitys_errors():
+    events = record("oak", "elm", 6, 3) + record("elm", "ash", 5, 4)
+    board = duelrank.Board(method="rank-centrality", prior=1)
+    for batch in (events, record("oak", "ash", 1), record("oak", "ash", 1, retract=True)):
+        board.add(batch)
+        errors = column(board.refit(), "se")
+    assert errors == approx(column(rank(events, method="rank-centrality", prior=1), "se"))
+
+
+def test_an_error_does_not_name_an_item_that_is_hidden_by_its_old_name():
+    events = record("old", "oak", 2) + record("oak", "elm", 2, 1)
+    with pytest.raises(duelrank.Error, match=r"^a hidden item is unbeaten"):
+        rank(events, aliases={"old": "secret"}, hidden="old", prior=0)
+
+
 def test_an_alias_to_a_new_name_leaves_the_ledger_alone_and_meets_that_name_later():
     board = duelrank.Board(aliases={"Oak": "oak", "OAK": "oak"})
     board.add(record("Oak", "elm", 3, 1) + record("OAK", "elm", 1))
