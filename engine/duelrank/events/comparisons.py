@@ -1,7 +1,7 @@
 """Who met whom in each row, and with what outcome."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,7 +41,10 @@ def compare(
     if not every:
         a, b = (np.where(sided, a, winner), np.where(sided, b, loser)) if some else (winner, loser)
     _check_sides(names, a, b, sided, fields, sieve)
-    found = Comparisons(names.of_sides(a, b), np.zeros(sieve.size, np.uint8), sided)
+    # Two columns of a frame hold no names but their own.
+    alone = len(names.columns) == 2 and not some and not isinstance(names.names, list)
+    items = replace(names, columns=[a, b]) if alone else names.of_sides(a, b)
+    found = Comparisons(items, np.zeros(sieve.size, np.uint8), sided)
     if some and not any(field in columns for field in COUNTS):
         own = Sieve(sieve.size)
         winner = winner if every else np.where(sided, winner, np.int32(names.blank))

@@ -11,6 +11,8 @@ from duelrank.events.numbers import series
 
 NAMESAKES = 0.2  # If a larger share of names has several ids, those are ids of something else.
 
+_ODD_SPACE = r"[\x00\t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]|  "
+
 
 def spaced(name: str) -> str:
     return " ".join(name.replace("\0", " ").split())  # Fixed-width exports pad with NUL.
@@ -24,7 +26,7 @@ class Spellings:
         self._folded = Names()
         self._first = pl.Series("item", [], pl.String)  # the first spelling of each
         self._odd: dict[str, str] = {}  # names with odd spaces, by their form with plain ones
-        self._plain: set[str] = set()  # the names that have spaces, and only plain ones
+        self._plain = self._first  # the names so far
         self._ids: dict[str, str] = {}  # the first id of each name
 
     def fold(self, name: str) -> str:
@@ -33,16 +35,22 @@ class Spellings:
     def unify_spaces(self, items: Numbered) -> Numbered:
         """Merge names that differ only in the kind or number of their spaces."""
         names = items.series()
-        with_spaces = names.filter(names.str.contains(r"^\S.*[\s\x00]")).to_list()
-        odd = [name for name in with_spaces if spaced(name) not in (name, "")]
-        self._plain.update(set(with_spaces).difference(odd, self._odd))
-        for name in odd:
-            if " " in spaced(name) and spaced(name) not in self._plain:
-                self._odd.setdefault(spaced(name), name)
-        doubtful = [*odd, *(self._odd.keys() & with_spaces)]
-        moves = {
-            old: new for old in doubtful if old != (new := self._odd.get(spaced(old), spaced(old)))
-        }
+        odd = names.filter(names.str.contains(_ODD_SPACE)).to_list()
+        moves = {}
+        if odd := [name for name in odd if name[0] != " " and spaced(name) not in (name, "")]:
+            wanted = [spaced(name) for name in odd]
+            seen = pl.concat([self._plain, names])
+            plain = set(seen.filter(seen.is_in(wanted)))
+            for name, tidy in zip(odd, wanted, strict=True):
+                if " " in tidy and tidy not in plain:
+                    self._odd.setdefault(tidy, name)
+                moves[name] = self._odd.get(tidy, tidy)
+        if self._odd:
+            moves |= {name: self._odd[name] for name in names.filter(names.is_in(list(self._odd)))}
+        self._plain = pl.concat([self._plain, names], rechunk=False)
+        if len(self._plain) > 4 * len(names) and self._plain.n_chunks() > 16:
+            self._plain = self._plain.unique().rechunk()
+        moves = {old: new for old, new in moves.items() if old != new}
         return items.renamed(names.replace(moves)) if moves else items
 
     def unify_case(self, items: Numbered) -> Numbered:

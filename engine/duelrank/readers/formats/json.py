@@ -48,7 +48,10 @@ def _values(chunks: Iterator[str]) -> Iterator[tuple[int, bytes]]:
             try:
                 _, end = decode(text, position)
             except (ValueError, RecursionError) as error:  # The next chunk may complete it.
-                fault = getattr(error, "msg", str(error))
+                fault = str(error)
+                if isinstance(error, json.JSONDecodeError):
+                    at = line + text.count("\n", position, error.pos)
+                    fault = f"{error.msg}, on line {at}"
                 break
             yield line, text[position:end].encode(errors="surrogateescape")
             line, position = line + text.count("\n", position, end), end
