@@ -137,6 +137,6 @@ def either(first: Mask, one: Column | None, other: Column | None) -> Column | No
 
 def pick(table: NDArray[Any], positions: Ints) -> NDArray[Any]:
     """table[positions], without numpy's 64-bit copy of many positions."""
-    if len(positions) <= 50_000 or positions.dtype != np.int32:
+    if len(positions) <= 50_000 or positions.dtype != np.int32 or positions.min() < 0:
         return table.take(positions)
-    return pl.Series(table).gather(pl.Series(positions)).to_numpy()
+    return pl.Series(table).gather(pl.Series(positions.view(np.uint32))).to_numpy()

@@ -77,15 +77,16 @@ def _names(columns: Mapping[str, Column], size: int) -> tuple[Numbered, dict[str
     given = {field: columns[field] for field in _NAMES if field in columns}
     labelled = [field.endswith("winner") for field in given]  # A label may be true or false.
     names = number(list(given.values()) or [[None] * size], labelled)
-    codes = dict.fromkeys(_NAMES, np.full(size, names.blank, np.int32))
-    return names, codes | dict(zip(given, names.columns, strict=False))
+    codes = dict(zip(given, names.columns, strict=False))
+    blanks = np.broadcast_to(np.int32(names.blank), size)
+    return names, dict.fromkeys(_NAMES, blanks) | codes
 
 
 def _check_sides(
     names: Numbered, a: Ints, b: Ints, sided: Mask, fields: FieldMap, sieve: Sieve
 ) -> None:
     blank = names.blank
-    if not names.causes and not ((a == blank) | (b == blank)).any():
+    if not names.causes and not (blank in a or blank in b):
         return
     sieve.skip((a == blank) & (b == blank), BLANK, lambda _: _NO_FORM)
     if "loser" not in fields.paths:
