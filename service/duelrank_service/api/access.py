@@ -58,7 +58,8 @@ class Gate:
 
 
 def is_operator(request: Request) -> bool:
-    return request.scope["caller"] is Caller.OPERATOR
+    """A role without an API has no gate, and its port is for operators."""
+    return request.scope.get("caller", Caller.OPERATOR) is Caller.OPERATOR
 
 
 async def may_read(request: Request) -> None:
