@@ -11,9 +11,7 @@ from duelrank.errors import OptionError, quote
 from duelrank.options import BoardSettings, ViewOptions, is_token
 from duelrank.storage.config import BoardConfig, decode_config, encode_config
 from duelrank.storage.errors import NotFound
-from duelrank.storage.log import (
-    random_id,
-)
+from duelrank.storage.log import random_id
 
 
 def check_name(name: str, kind: str) -> str:

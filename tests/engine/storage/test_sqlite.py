@@ -123,6 +123,7 @@ def test_the_log_is_copied_only_while_nobody_can_write(tmp_path, monkeypatch):
             store.commit("b", Commit(str(number), os.urandom(1 << 20)))
             assert (path.stat().st_size > size) == (len(locked) > checkpoints)
             assert (tmp_path / "db-wal").stat().st_size < WAL_BYTES + (2 << 20)
+        one.finish_erasure("b", "")
     assert len(locked) >= 3
     assert all(locked)
 
@@ -138,6 +139,6 @@ def test_a_rewrite_leaves_no_deleted_row_on_disk(tmp_path):
         store.commit("b", Commit("1", b"keep me"))
         store.delete("a")
         assert traces()
-        store._database.rewrite()
+        store.finish_erasure("b", "")
         assert not traces()
         assert [delta.data for delta in store.deltas("b", 1, 9)] == [b"keep me"]

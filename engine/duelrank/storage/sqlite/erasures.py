@@ -1,14 +1,10 @@
 """`Erasures` in SQL."""
 
-import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import closing
 
 from duelrank.storage.erasures import Erasures
-from duelrank.storage.errors import Unavailable
 from duelrank.storage.log import random_id
-from duelrank.storage.sqlite.database import LOCK_SECONDS
 from duelrank.storage.sqlite.part import SqlitePart
 
 
@@ -27,13 +23,4 @@ class SqliteErasures(SqlitePart, Erasures):
 
     def _scrub(self, board: str) -> None:
         """Deleted rows stay in free pages and in the WAL. Only a rewrite reaches all of them."""
-        with self._database.read() as db:
-            [(path,)] = db.execute("SELECT file FROM pragma_database_list WHERE name = 'main'")
-        try:
-            with closing(sqlite3.connect(path, LOCK_SECONDS, isolation_level=None)) as db:
-                db.execute("VACUUM")
-                busy, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        except sqlite3.Error as error:
-            raise Unavailable(f"cannot rewrite {path} to finish an erasure: {error}") from None
-        if busy:
-            raise Unavailable(f"cannot finish an erasure while a reader holds the WAL of {path}")
+        self._database.rewrite()

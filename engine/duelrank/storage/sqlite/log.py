@@ -3,13 +3,7 @@
 import time
 
 from duelrank.storage.errors import refusal
-from duelrank.storage.log import (
-    Commit,
-    Delta,
-    Log,
-    Mark,
-    Status,
-)
+from duelrank.storage.log import Commit, Delta, Log, Mark, Status
 from duelrank.storage.sqlite.part import SqlitePart
 
 
