@@ -35,6 +35,9 @@ class Erasure:
             return self.token if value == self.name else value
 
         named = _naming(options)
+        if new := named.get("aliases", {}).get(self.name):
+            # Under a token, an old name would hide the new one with no way to show it again.
+            named["hidden"] = tuple(new if name == self.name else name for name in named["hidden"])
         return _with(options, {k: renamed(v) for k, v in named.items() if _NAMING[k] == self.kind})
 
 

@@ -165,6 +165,29 @@ def test_nobody_is_served_an_erased_name_and_a_later_event_starts_afresh(store, 
     assert (row["wins"], row["losses"]) == (0, 1)
 
 
+def test_an_item_that_was_hidden_by_an_erased_old_name_can_be_shown_again(store, board):
+    store.put_view("b", "default", ViewOptions(hidden=(ITEM,), aliases={ITEM: "ash"}))
+    store.erase("b", "item", ITEM)
+    board.step()
+    assert set(shown(store)) == {"oak", "elm"}
+    store.put_view("b", "default", ViewOptions())
+    board.step()
+    assert set(shown(store)) == {"oak", "elm", "ash"}
+
+
+def test_a_name_that_is_hidden_or_banned_again_stays_out_of_a_replay(store, board):
+    options = ViewOptions(hidden=(ITEM,), exclude_voters=(VOTER,))
+    store.put_view("b", "default", options)
+    erase_both(store)
+    store.put_view("b", "default", options)
+    feed(store, *EVENTS)
+    for _ in range(2):
+        board.step()
+        head = Reader(store, "b", "default", operator=False).head()
+        assert (head["events"], {row["item"] for row in head["items"]}) == (6, {"oak", "elm"})
+        erase_both(store)
+
+
 @pytest.mark.parametrize("store_location", ["sqlite", "cluster"], indirect=True)
 def test_a_ban_on_the_board_reaches_every_view_and_outlasts_erasure(store, board):
     store.put_view("b", "v", ViewOptions(exclude_voters=("bo",)))
