@@ -113,6 +113,24 @@ def test_an_undo_that_comes_too_late_says_so(server, visit):
     assert records(server, "late", 20_001)["elm"] == (1, 20_000, 0)
 
 
+def test_setup_keeps_an_item_that_is_hidden_while_it_saves(server, visit):
+    def hide_first(route):
+        if route.request.method != "GET":
+            server.http.patch(view, json={"hidden": ["ash"]}).raise_for_status()
+        route.continue_()
+
+    view = "/v1/boards/raced/views/default"
+    server.http.put(view, json={"top": 3}).raise_for_status()
+    page = visit(f"{server.url}/?board=raced&screen=setup")
+    page.route(f"**{view}", hide_first)
+    expect(page.get_by_label("Find the top")).to_have_value("3")
+    page.get_by_label("Find the top").fill("1")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_label("Find the top")).to_have_count(0)
+    options = server.http.get(view).json()
+    assert (options["top"], options["hidden"]) == (1, ["ash"])
+
+
 def test_setup_keeps_other_options_and_a_new_board_replaces_none(server, visit):
     view = "/v1/boards/kept/views/default"
     server.http.put(view, json={"top": 3, "hidden": ["ash"]}).raise_for_status()

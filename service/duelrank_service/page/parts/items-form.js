@@ -1,17 +1,14 @@
 // A list of things to rank and the size of the top, for a new board or one that exists.
 
-import { get, request, route } from "../api.js";
+import { request, route } from "../api.js";
 import { h, setText } from "../dom.js";
 import { counted } from "../format.js";
 
 export const addItems = (board, items) =>
   request(route([board, "items"]), { method: "POST", body: { items } });
 
-/** A PUT replaces all of a view's options, so the others are read first. */
-export async function setTop(board, view, top) {
-  const path = route([board, "views", view]);
-  await request(path, { method: "PUT", body: { ...(await get(path)), top } });
-}
+export const setTop = (board, view, top) =>
+  request(route([board, "views", view]), { method: "PATCH", body: { top } });
 
 /** `save({items, top})` may throw, and its message is then shown. `fields` come first. */
 export function itemsForm({ action, fields = [], save }) {
