@@ -18,7 +18,10 @@ from duelrank.solve.design import Pairs
 from duelrank.solve.features import Features
 from duelrank.solve.graph import Graph
 
-BELIEF = 2.0  # as if this many more items had shown a spread of 1, which steadies tiny boards
+# Scores, and their sum of squares, that are believed before any result. They steady small boards,
+# and lean to a wide field, since too narrow a one would make intervals too narrow.
+BELIEF = (1.0, 3.0)
+WIDEST = 6.0  # the spread of scores. An order without any upset would stretch without limit.
 BLOCK = 256  # edges
 STRIDE = 6.0  # the most that a sweep may move a margin, where heavy results contradict it
 MOST_SWEEPS = 60
@@ -62,7 +65,7 @@ def propagate(graph: Graph, features: Features) -> Posterior:
 
     for _ in range(MOST_SWEEPS):
         items, before, was = sum_shares(share, graph.m), means, ridge
-        ridge, used = _best_ridge(items[:-1], ridge), noise
+        ridge, used = _best_ridge(items[:-1], ridge, BELIEF), noise
         noise = dispersion(graph.tied, items[-1, 0] * used)
         means = items[:-1, 1] / (items[:-1, 0] + ridge)
         if x.size:
@@ -162,13 +165,13 @@ def _tanh(x: float) -> float:
 
 
 @kernel
-def _best_ridge(items: Floats, ridge: float) -> float:
+def _best_ridge(items: Floats, ridge: float, belief: tuple[float, float]) -> float:
     """A few rounds of MacKay's λ ← (well-determined scores) / ‖means‖²."""
     for _ in range(5):
-        determined = square = BELIEF
+        determined, square = belief
         for item in range(len(items)):
             variance = 1 / (items[item, 0] + ridge)
             determined += items[item, 0] * variance
             square += (items[item, 1] * variance) ** 2
-        ridge = determined / square
+        ridge = np.hypot(determined / square, WIDEST**-2)
     return ridge

@@ -66,7 +66,7 @@ def _ridge_for_mode(graph: Graph, posterior: Posterior, apart: Floats) -> float:
     """
     slope, _ = Logit().terms(posterior.margins, graph.won, graph.lost)
     outwards = dot(apart, slope) - dot(apart, posterior.slope)
-    change = outwards / (dot(posterior.means, posterior.means) + BELIEF)
+    change = outwards / (dot(posterior.means, posterior.means) + BELIEF[1])
     return posterior.ridge + float(np.clip(change, -posterior.ridge / 2, 0))
 
 

@@ -110,7 +110,7 @@ def test_repeats_show_on_a_large_board():
 
 def test_a_repeating_judge_settles_nothing_wrongly_and_is_not_asked_again():
     def runs(cluster):
-        return [dependence.repeating_judge(seed, 10, 1, 300, 20, cluster) for seed in range(12)]
+        return [dependence.repeating_judge(seed, 10, 1, 400, 40, cluster) for seed in range(20)]
 
     assert [claim for claim, _ in runs([])].count(False) >= 2
     assert [claim for claim, _ in runs("auto")].count(False) == 0

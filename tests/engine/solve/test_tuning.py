@@ -1,12 +1,14 @@
 """The automatic prior on sparse, ordered and real boards."""
 
+from itertools import combinations
+
 import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
 
 import duelrank
-from benchmarks import prior, workloads
+from benchmarks import coverage, prior, workloads
 from duelrank import rank
 from tests.engine.plain import column, record
 
@@ -25,6 +27,21 @@ def test_sparse_boards_have_honest_intervals_and_nearly_the_best_error(pairs, ga
     ratio, covered = prior.sparse(pairs, games, spread, seeds=2)
     assert 0.91 <= covered <= 0.98
     assert ratio < 1.05
+
+
+def test_a_small_board_does_not_take_its_field_for_narrow():
+    def make(seed, ties):
+        return workloads.uniform(12, 36, seed, spread=2)
+
+    assert coverage.coverage(make, seeds=60)[0] > 0.91
+
+
+def test_an_order_without_upsets_grows_surer_with_every_vote():
+    def chance(votes):
+        events = [e for a, b in combinations(range(10), 2) for e in record(a, b, votes)]
+        return rank(events).compare(0, 1)["p_better"]
+
+    assert 0.9 < chance(5) < chance(10) < chance(50)
 
 
 def test_no_event_makes_a_short_ladder_jump():
