@@ -80,8 +80,8 @@ class Board:
         changed = any(each.changed for each in (view, *parts.values()))
         if self._ranking is None or changed or not exact:
             self._ranking = None
+            view.reading_notes = self._notes.sentences()
             ranking = view.refit()
-            ranking._summary["notes"] += self._notes.sentences()
             for value, part in sorted(parts.items()):
                 try:
                     ranking.parts[value] = part.refit()

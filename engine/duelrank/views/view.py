@@ -43,6 +43,7 @@ class View:
         self.link = self.fitter.link
         self.forecaster = Forecaster(self.link, np.zeros(0), {}, {})  # of the last fit
         self.span: Span | None = None  # of events whose times the ledger did not keep
+        self.reading_notes: list[str] = []  # on what was skipped or guessed in reading the events
         self.advice: list[str] = []  # the last ranking's notes that are for an operator alone
         self._advice = Advice()
         self._audit: Audit | None = None
@@ -94,6 +95,7 @@ class View:
             "notes": [
                 *notes_on(selection, fit, self._audit, table, self._more_values),
                 *self.advice,
+                *self.reading_notes,
             ],
         }
         return Ranking(table, self.forecaster, self._meetings(), self.options, about, started)
