@@ -36,6 +36,7 @@ from duelrank.storage.base import (
     Unavailable,
     check_name,
 )
+from duelrank.storage.contents import pack_snapshot
 from duelrank.storage.format import pack_tallies
 from duelrank.storage.log import random_id
 from duelrank.storage.replica import read_ledger
@@ -176,7 +177,7 @@ def _empty(
     if not force:
         _check_nothing_else(store, board, contents)
     config = msgspec.structs.replace(config, id=random_id())
-    empty = Ledger(config.settings).snapshot()
+    empty = pack_snapshot(Ledger(config.settings).snapshot())
     _patiently(lambda: store.install(board, Checkpoint(config, {}, [], 0), empty, overwrite=True))
     return config
 

@@ -4,9 +4,7 @@ from abc import abstractmethod
 
 import msgspec
 
-from duelrank.ledger.snapshot import Snapshot
 from duelrank.storage.config import BoardConfig
-from duelrank.storage.contents import pack_snapshot
 from duelrank.storage.letters import DeadLetter
 from duelrank.storage.log import Log, Status
 
@@ -30,14 +28,6 @@ class Checkpoints(Log):
         _, checkpoint = self.checkpoint(board)
         return checkpoint.dead_letters, checkpoint.overflowed
 
-    def install(
-        self, board: str, checkpoint: Checkpoint, snapshot: Snapshot | bytes, overwrite: bool
-    ) -> None:
-        """Make a whole board appear at once, with the id in the checkpoint's config."""
-        packed = snapshot if isinstance(snapshot, bytes) else pack_snapshot(snapshot)
-        self._install(board, checkpoint, packed, overwrite)
-
     @abstractmethod
-    def _install(
-        self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool
-    ) -> None: ...
+    def install(self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool) -> None:
+        """Make a whole board appear at once, with the id in the checkpoint's config."""

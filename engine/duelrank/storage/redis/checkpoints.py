@@ -17,9 +17,7 @@ class RedisCheckpoints(RedisPart, Checkpoints):
         dead = unpack_letters(letters, int(total))
         return status_of(status), Checkpoint(decode_config(config), pairs_of(positions), *dead)
 
-    def _install(
-        self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool
-    ) -> None:
+    def install(self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool) -> None:
         config, positions = checkpoint.config, checkpoint.positions
         manifest, chunks = chunked(snapshot, Mark(0, config.id, 0))
         incoming = key(board, f"incoming:{manifest.generation}")

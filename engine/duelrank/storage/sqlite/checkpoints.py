@@ -14,9 +14,7 @@ class SqliteCheckpoints(SqlitePart, Checkpoints):
             config, letters = decode_config(rows.config()), unpack_letters(*rows.letters())
             return rows.status(), Checkpoint(config, rows.positions(), *letters)
 
-    def _install(
-        self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool
-    ) -> None:
+    def install(self, board: str, checkpoint: Checkpoint, snapshot: bytes, overwrite: bool) -> None:
         config = checkpoint.config
         manifest, chunks = chunked(snapshot, Mark(0, config.id, 0))
         with self._write(board) as rows:
