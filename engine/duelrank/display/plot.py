@@ -17,7 +17,7 @@ def check(path: Path) -> None:
     if path.suffix.lower() not in (".svg", ".png"):
         raise OptionError(f"a plot is SVG or PNG; end {quote(path.name)} in .svg or .png")
     if find_spec("matplotlib") is None:
-        raise OptionError("plots need matplotlib; install it with pip install 'duelrank[plot]'")
+        raise OptionError('plots need matplotlib; run pip install ".[plot]" in a clone of duelrank')
 
 
 def save(document: Row, path: str | Path) -> None:
