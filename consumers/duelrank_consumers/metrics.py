@@ -8,6 +8,11 @@ ACCEPTED = Counter(
 REJECTED = Counter(
     "duelrank_events_rejected_total", "Events that were rejected.", ["board", "source"]
 )
+PASSED_OVER = Counter(
+    "duelrank_events_passed_over_total",
+    "Records that the reading options left out.",
+    ["board", "source"],
+)
 LAG = Gauge(
     "duelrank_consumer_lag_messages",
     "Messages in this consumer's partitions that the board does not hold yet.",

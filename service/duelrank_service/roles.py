@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from duelrank.errors import OptionError
 from duelrank.storage.base import Store
@@ -23,6 +23,9 @@ from duelrank_service.settings import (
     ScheduleSettings,
     SettingsFile,
 )
+
+if TYPE_CHECKING:
+    from duelrank_consumers.kafka.reading import Reading
 
 log = logging.getLogger(__name__)
 
@@ -57,14 +60,16 @@ class Service:
 
         self.roles.append(Scheduler(self.store, interval=settings.interval).run)
 
-    def add_consumer(self, board: str, settings: KafkaSettings, *, alone: bool) -> None:
+    def add_consumer(
+        self, board: str, settings: KafkaSettings, reading: "Reading", *, alone: bool
+    ) -> None:
         """Unless it is `alone`, a board that this release cannot read stops no other role."""
         from duelrank_consumers.kafka.consumer import consume
 
         def feed(stop: Event) -> None:
             while not stop.is_set():
                 try:
-                    return consume(self.store, board, settings, stop)
+                    return consume(self.store, board, settings, stop, reading)
                 except FormatError as error:
                     if alone:
                         raise
@@ -105,11 +110,16 @@ def start(
 
 def kafka_source(
     file: SettingsFile, board: str, given: Mapping[str, Any]
-) -> tuple[str, KafkaSettings]:
-    """The board and the topic that feeds it."""
+) -> tuple[str, KafkaSettings, "Reading"]:
+    """The board, the topic that feeds it, and how that is read."""
+    from duelrank_consumers.kafka.options import parse
+    from duelrank_consumers.kafka.reading import Reading
+
     values = {**file.kafka, **given}
     values["board"] = board or values.get("board")
     if missing := [name for name in ("brokers", "topic", "board") if not values.get(name)]:
         flags = " and ".join(f"--{name}" for name in missing)
         raise OptionError(f"reading from Kafka needs {flags}, or the same keys under [kafka]")
-    return check_name(str(values.pop("board")), "board"), KafkaSettings.parse(values)
+    board = check_name(str(values.pop("board")), "board")
+    source, options, schemas = parse(values)
+    return board, source, Reading(options, schemas)

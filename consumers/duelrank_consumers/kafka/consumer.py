@@ -11,6 +11,7 @@ from duelrank.storage.base import Store, Unavailable, check_name
 from duelrank_consumers.kafka.clients import PASSING, SourceError
 from duelrank_consumers.kafka.feed import Feed
 from duelrank_consumers.kafka.member import Member
+from duelrank_consumers.kafka.reading import Reading
 from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_consumers.kafka.topic import Topic
 
@@ -23,13 +24,16 @@ _BRIEF = errors.UnknownTopicOrPartitionError, errors.InconsistentGroupProtocolEr
 log = logging.getLogger(__name__)
 
 
-def consume(store: Store, board: str, settings: KafkaSettings, stop: Event) -> None:
+def consume(
+    store: Store, board: str, settings: KafkaSettings, stop: Event, reading: Reading | None = None
+) -> None:
     """Count the topic's events into the board, which is created if it is absent.
 
     Blocks until `stop` is set, and commits what it has read before it returns. It outwaits
-    a store that is down or full, and brokers that were reached once. Raises duelrank.Error.
+    a store that is down or full, a schema registry, and brokers that were reached once.
+    Raises duelrank.Error.
     """
-    feed = Feed(store, check_name(board, "board"), settings.accept_gap, stop)
+    feed = Feed(store, check_name(board, "board"), settings, reading or Reading(), stop)
     group = settings.group or f"duelrank-{board}"
     calm = time.monotonic()  # when Kafka last gave no cause for complaint
     reached = False
@@ -53,8 +57,8 @@ def consume(store: Store, board: str, settings: KafkaSettings, stop: Event) -> N
                 return
             early = time.monotonic() < calm + settings.connect_timeout
             if not _may_pass(error, early, reached):
-                raise SourceError(_explain(error, settings, group)) from None
-            log.warning("retrying: %s", _explain(error, settings, group), extra={"board": board})
+                raise SourceError(explain(error, settings, group)) from None
+            log.warning("retrying: %s", explain(error, settings, group), extra={"board": board})
             stop.wait(RETRY_SECONDS)
             if reached and not isinstance(error, _BRIEF):
                 calm = time.monotonic()  # An outage uses up none of the patience for what follows.
@@ -66,7 +70,7 @@ def _may_pass(error: Exception, early: bool, reached: bool) -> bool:
     return isinstance(error, PASSING) and (early or reached)
 
 
-def _explain(error: Exception, settings: KafkaSettings, group: str) -> str:
+def explain(error: Exception, settings: KafkaSettings, group: str) -> str:
     topic, brokers = settings.topic, ",".join(settings.addresses)
     match error:
         case errors.UnknownTopicOrPartitionError():

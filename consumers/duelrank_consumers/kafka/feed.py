@@ -1,7 +1,7 @@
 """Move messages from a topic into a board, exactly once.
 
 1. Review: read the positions from the store, check that the topic still has them, and seek.
-2. Gather messages into tallies and dead letters.
+2. Gather messages into tallies and dead letters. At the start, stop if nearly all are rejected.
 3. Check that they came from the same topic, and not from a new one of its name.
 4. Commit them with their positions, on condition that the stored positions have not moved.
 
@@ -23,27 +23,38 @@ from duelrank_consumers.kafka.clients import PASSING
 from duelrank_consumers.kafka.member import POLL_RECORDS, Member
 from duelrank_consumers.kafka.messages import Messages
 from duelrank_consumers.kafka.positions import Position, mend, moves, positions_in
+from duelrank_consumers.kafka.reading import Reading
+from duelrank_consumers.kafka.records import Record
+from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_consumers.kafka.topic import Topic
-from duelrank_consumers.metrics import ACCEPTED, LAG, REJECTED
+from duelrank_consumers.kafka.trial import Trial
+from duelrank_consumers.metrics import ACCEPTED, LAG, PASSED_OVER, REJECTED
+from duelrank_consumers.schemas.base import Waiting
 
-BATCH_EVENTS = 100_000  # after which a batch takes no further poll
+BATCH_MESSAGES, BATCH_BYTES = 50_000, 8 << 20  # after either, a batch takes no further poll
 COMMIT_SECONDS = 0.02  # the least between commits, so that a steady stream makes few deltas
 REVIEW_SECONDS = 1.0
 OUTAGE_SECONDS = 30.0  # after which the brokers may have moved, and a new connection is needed
 WARNING_SECONDS = 30.0
+REGISTRY_SECONDS = 1.0  # between attempts, each of which fetches the messages again
 
 log = logging.getLogger(__name__)
 
 
 class Feed:
-    def __init__(self, store: Store, board: str, accept_gap: str | None, stop: Event) -> None:
-        self._store, self._board, self._accept_gap, self._stop = store, board, accept_gap, stop
+    def __init__(
+        self, store: Store, board: str, source: KafkaSettings, reading: Reading, stop: Event
+    ) -> None:
+        self._store, self._board, self._stop = store, board, stop
+        self._accept_gap, self._reading = source.accept_gap, reading
+        self._trial = Trial(source, reading)
         self._settings, self._board_id = BoardSettings(), ""
         self._held: dict[int, Position] = {}  # our partitions, where reading and the store agree
         self._review_at = self._measure_at = self._warn_at = -math.inf
         self._away = frozenset[int]()
         self._accepted = ACCEPTED.labels(board, "kafka")
         self._rejected = REJECTED.labels(board, "kafka")
+        self._passed_over = PASSED_OVER.labels(board, "kafka")
         self._lag = LAG.labels(board)
 
     def open_board(self) -> str:
@@ -89,6 +100,10 @@ class Feed:
         except Unavailable as error:
             self._forget()
             self._wait("the store", error)
+        except Waiting as error:
+            self._forget()
+            self._wait("a schema", error)
+            self._stop.wait(REGISTRY_SECONDS)
 
     def _review(self) -> None:
         """Also runs while idle: a store that went back in time fences no one who is not writing."""
@@ -123,13 +138,10 @@ class Feed:
             return
         began = time.monotonic()
         self.open_board()
-        messages = Messages(self._settings, time.time())
-        while polled:
-            for records in polled.values():
-                messages.add(records)
-            more_waiting = sum(map(len, polled.values())) == POLL_RECORDS
-            full = len(messages) >= BATCH_EVENTS
-            polled = self._member.poll(wait=False) if more_waiting and not full else {}
+        records = self._gather(polled)
+        messages = Messages(self._settings, time.time(), self._reading)
+        messages.add(records)
+        self._trial.judge(messages, self._settings, self._offsets())
         # A fetch names its topic, and would read a re-created one from our offset onwards.
         topic_id, _ = self._topic.describe()
         if not all(position.is_in(topic_id) for position in self._held.values()):
@@ -137,6 +149,16 @@ class Feed:
             return
         self._advance(self._moved(messages.offsets), messages)
         self._stop.wait(began + COMMIT_SECONDS - time.monotonic())
+
+    def _gather(self, polled: list[Record]) -> list[Record]:
+        """Those, and as many as are waiting and fit in a batch."""
+        records, size = list[Record](), 0
+        while polled:
+            records += polled
+            size += sum(record.size for record in polled)
+            room = len(records) < BATCH_MESSAGES and size < BATCH_BYTES
+            polled = self._member.poll(wait=False) if room and len(polled) >= POLL_RECORDS else []
+        return records
 
     def _advance(self, reached: dict[int, Position], messages: Messages | None) -> None:
         delta, letters = (messages.delta(), messages.dead_letters) if messages else (None, [])
@@ -153,7 +175,8 @@ class Feed:
                 if time.monotonic() >= self._measure_at:
                     self._measure(self._topic.extent().end)
         self._held |= reached
-        self._accepted.inc(len(messages.events) if messages else 0)
+        self._accepted.inc(messages.accepted if messages else 0)
+        self._passed_over.inc(messages.passed_over if messages else 0)
         self._rejected.inc(len(letters))
 
     def _moved(self, offsets: dict[int, int]) -> dict[int, Position]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
@@ -9,7 +10,7 @@ from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.errors import KafkaError
 
 from duelrank_consumers.kafka.clients import connect
-from duelrank_consumers.kafka.records import bound
+from duelrank_consumers.kafka.records import Record, bound
 from duelrank_consumers.kafka.settings import KafkaSettings
 
 POLL_RECORDS = 2_000  # Few enough to be freed before the garbage collector looks at them twice.
@@ -67,9 +68,8 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     def partitions(self) -> list[int]:
         return sorted(key.partition for key in self._consumer.assignment())
 
-    def poll(self, wait: bool) -> dict[int, list[Any]]:
-        polled = self._consumer.poll(_POLL_MS if wait else 0)
-        return {key.partition: records for key, records in polled.items()}
+    def poll(self, wait: bool) -> list[Record]:
+        return list(chain(*self._consumer.poll(_POLL_MS if wait else 0).values()))
 
     def idle(self) -> None:
         """Pause and pass a moment, without leaving the group."""

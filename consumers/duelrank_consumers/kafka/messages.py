@@ -1,90 +1,103 @@
-"""Turn messages into tallies and dead letters. This is the loop that each event passes through."""
+"""Turn messages into the tallies and dead letters of one commit, in bounded memory."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import msgspec
+import numpy as np
+import polars as pl
 
 from duelrank import limits
-from duelrank.errors import InputError
-from duelrank.events.batch import Batch
+from duelrank.events.tallies import Tallies, affordable
 from duelrank.options import BoardSettings
 from duelrank.storage.base import DEAD_LETTERS, DeadLetter
 from duelrank.storage.format import pack_tallies
 from duelrank_consumers.kafka.positions import source_name
-from duelrank_consumers.kafka.records import TOO_LONG
+from duelrank_consumers.kafka.reading import Reading, too_long
+from duelrank_consumers.kafka.records import Record
+from duelrank_consumers.schemas.decoder import unexpected
+from duelrank_consumers.schemas.frames import HEADER, frame_of, reframed
 
 PAYLOAD_BYTES = 1_000  # kept in a dead letter
+SLICE_LINES = 100_000  # read at a time: a bad line of two bytes takes hundreds while it is read
 
 _skim = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 class Messages:
-    """What one commit will hold. A message is one JSON event, or many as lines."""
+    """What one commit will hold. A message is one event, or many as lines of JSON."""
 
-    def __init__(self, settings: BoardSettings, arrival: float) -> None:
-        self.events = Batch(arrival)
+    def __init__(
+        self, settings: BoardSettings, arrival: float, reading: Reading | None = None
+    ) -> None:
+        self.accepted = self.passed_over = 0
         self.dead_letters: list[DeadLetter] = []
+        self.spoiled: set[tuple[int, int]] = set()  # the partition and offset of their messages
         self.offsets: dict[int, int] = {}  # by partition, the one after the last message
-        self._settings = settings
+        self._settings, self._arrival, self._reading = settings, arrival, reading or Reading()
+        self._tallies: list[Tallies] = []
 
-    def __len__(self) -> int:
-        return len(self.events) + len(self.dead_letters)
+    def add(self, records: Sequence[Record]) -> None:
+        """Add records, each partition's in order. Raises Waiting and SchemaError."""
+        values, causes = self._reading.decode(records)
+        self.offsets |= {record.partition: record.offset + 1 for record in records}
+        if causes:
+            for index, cause in sorted(causes.items()):
+                self._reject(records[index], 1, cause, records[index].value)
+            kept = [index for index in range(len(records)) if index not in causes]
+            records, values = [records[k] for k in kept], [values[k] for k in kept]
+        lines = [value.count(b"\n", 0, -1) + 1 if type(value) is bytes else 1 for value in values]
+        for start, stop in _cuts(np.array(lines, np.int64)):
+            if lines[start] > SLICE_LINES:
+                self._add_long(records[start], values[start], lines[start])
+            else:
+                self._read(records[start:stop], values[start:stop])
 
-    def add(self, records: Sequence[Any]) -> None:
-        """Add ConsumerRecords of one partition, in order."""
-        add_json, stamping = self.events.add_json, self._settings.stamp_time
-        for record in records:
-            if stamping:
-                self.events.stamp = self._time_of(record)
-            if (value := record.value) is None:
-                self._reject(record, 1, "a tombstone takes nothing back; send a retraction", b"")
-                continue
-            # Trying first costs a lone event nothing, and many lines fail at the second.
-            try:
-                add_json(value)
-            except InputError as error:
-                if value is TOO_LONG:
-                    self._refuse(record, f"{limits.MESSAGE_BYTES:,} bytes, uncompressed")
-                elif _is_one_value(value):
-                    self._reject(record, 1, str(error), value)
-                elif value.count(b"\n", 0, -1) >= limits.MESSAGE_LINES:
-                    self._refuse(record, f"{limits.MESSAGE_LINES:,} lines")
-                else:
-                    self._add_lines(record)
-        self.offsets[records[-1].partition] = records[-1].offset + 1
+    def tallies(self) -> Tallies:
+        """Those of the accepted events, of which there must be some."""
+        return _joined(self._tallies)
 
     def delta(self) -> bytes | None:
-        if not len(self.events):
+        if not self.accepted:
             return None
-        return pack_tallies(self.events.tallies().keeping(self._settings).merged())
+        return pack_tallies(self.tallies().keeping(self._settings).merged())
 
-    def _add_lines(self, record: Any) -> None:
-        add_json = self.events.add_json
-        for number, line in enumerate(record.value.split(b"\n"), 1):
-            if line and not line.isspace():
-                try:
-                    add_json(line)
-                except InputError as error:
-                    self._reject(record, number, str(error), line)
+    def _add_long(self, record: Record, value: bytes, lines: int) -> None:
+        if _is_one_value(value):
+            self._read([record], [value])
+        elif lines > limits.MESSAGE_LINES:
+            self._reject(record, 1, too_long(f"{limits.MESSAGE_LINES:,} lines"), value)
+        elif value.isspace():
+            self._read([record], [b""])
+        else:
+            for before, part in _slices(value):
+                self._read([record], [part], before)
 
-    def _time_of(self, record: Any) -> int:
-        """The message's time, unless it has none or the producer's clock is far ahead."""
-        seconds, arrival = record.timestamp // 1000, self.events.arrival
-        return int(seconds if 0 <= seconds <= arrival + limits.FUTURE_SECONDS else arrival)
+    def _read(
+        self, records: Sequence[Record], values: Sequence[Any], lines_before: int = 0
+    ) -> None:
+        taken = self._reading.take(records, values, self._settings, self._arrival)
+        if len(taken.messages):
+            self._tallies.append(taken.tallies)
+        self.accepted += len(taken.messages)
+        self.passed_over += taken.passed_over
+        for index, line, cause, given in taken.rejections:
+            record = records[index]
+            if HEADER.encode() in record.packed_headers and given is record.value:
+                cause = unexpected(f) if (f := frame_of(reframed(b"", record.headers))) else cause
+            self._reject(record, lines_before + line, cause, given)
 
-    def _refuse(self, record: Any, limit: str) -> None:
-        reason = f"the message is over {limit}, so none of it counts; send it in parts"
-        self._reject(record, 1, reason, record.value)
-
-    def _reject(self, record: Any, line: int, reason: str, payload: bytes) -> None:
+    def _reject(self, record: Record, line: int, reason: str, payload: Any) -> None:
+        self.spoiled.add((record.partition, record.offset))
         self.dead_letters.append(
             DeadLetter(
                 source_name(record.topic, record.partition),
                 f"offset {record.offset}, line {line}",
                 reason,
-                payload[:PAYLOAD_BYTES].decode(errors="replace"),
-                self.events.arrival,
+                _shown(payload),
+                self._arrival,
             )
         )
         if len(self.dead_letters) > DEAD_LETTERS:
@@ -92,10 +105,48 @@ class Messages:
             self.dead_letters[-DEAD_LETTERS - 1] = self.dead_letters[0]
 
 
+def _shown(payload: Any) -> str:
+    if isinstance(payload, dict):
+        payload = msgspec.json.encode(payload, enc_hook=str)
+    return bytes(payload or b"")[:PAYLOAD_BYTES].decode(errors="replace")
+
+
+def _cuts(lines: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Ranges of messages with about a slice of lines each. A longer message stands alone."""
+    long = np.flatnonzero(lines > SLICE_LINES)
+    full = np.flatnonzero(np.diff(lines.cumsum() // SLICE_LINES)) + 1
+    return pairwise(sorted({0, len(lines), *np.concatenate([long, long + 1, full]).tolist()}))
+
+
+def _slices(message: bytes) -> Iterator[tuple[int, bytes]]:
+    """Its lines in parts that are not blank, each after the number of lines before it."""
+    lines = message.split(b"\n")
+    for start in range(0, len(lines), SLICE_LINES):
+        if (part := b"\n".join(lines[start : start + SLICE_LINES])).strip():
+            yield start, part
+
+
 def _is_one_value(message: bytes) -> bool:
-    """Whether the message is a single thing to reject, even if it is printed over many lines."""
     try:
         _skim(message)
     except (msgspec.DecodeError, RecursionError):
-        return not message or message.isspace()
+        return False
     return True
+
+
+def _joined(parts: Sequence[Tallies]) -> Tallies:
+    if len(parts) == 1:
+        return parts[0]
+    items = pl.concat([part.items for part in parts]).unique(maintain_order=True)
+    uses = Counter[str]()
+    for part in parts:
+        uses.update(part.rows.count().row(0, named=True))
+    kept, frames = set(affordable(uses, uses["a"])), []
+    for part in parts:
+        codes = part.items.replace_strict(items, np.arange(len(items)), return_dtype=pl.UInt32)
+        rows = part.rows.select(part.rows[name] for name in part.rows.columns if name in kept)
+        frames.append(rows.with_columns(a=codes.gather(rows["a"]), b=codes.gather(rows["b"])))
+    rows = pl.concat(frames, how="diagonal")
+    return Tallies(
+        items, rows.with_columns(rows["weight"].fill_null(1.0)) if "weight" in kept else rows
+    )

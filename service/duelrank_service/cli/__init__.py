@@ -8,7 +8,7 @@ import sys
 import typer
 
 from duelrank.errors import Error
-from duelrank_service.cli import backup, demo, load, rank, serve, top
+from duelrank_service.cli import backup, demo, load, preview, rank, serve, top
 
 app = typer.Typer(
     help="Rank items from pairwise comparisons, in one batch or as they arrive.",
@@ -21,6 +21,7 @@ app.command()(rank.compare)
 app.command()(load.load)
 for command in (serve.serve, serve.api, serve.schedule, serve.consume, top.top, top.dead_letters):
     app.command()(command)
+app.command()(preview.preview)
 app.command()(backup.backup)
 app.command()(backup.restore)
 app.command()(demo.demo)

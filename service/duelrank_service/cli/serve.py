@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from duelrank_consumers.kafka.options import TopicOptions
 from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_service.cli.flags import flags
 from duelrank_service.cli.store import BoardFlag, ConfigFlag, StoreFlag, TrustRedisFlag
@@ -13,8 +14,10 @@ process_flags = flags("process", ProcessSettings, "Process", env=True)
 api_flags = flags("access", ApiSettings, "API", env=True)
 schedule_flags = flags("pace", ScheduleSettings, "Scheduler", env=True)
 kafka_flags = flags("kafka", KafkaSettings, "Kafka", env=True)
+reading_flags = flags("reading", TopicOptions, "Reading a topic", env=True)
 
 
+@reading_flags
 @kafka_flags
 @schedule_flags
 @api_flags
@@ -29,12 +32,14 @@ def serve(
     access: Given,
     pace: Given,
     kafka: Given,
+    reading: Given,
 ) -> None:
     """Run the API, the page, a scheduler and, given a topic and a board, a consumer."""
     from duelrank_service import roles
 
     file = SettingsFile.read(config)
     allowed, scheduling = file.under(access, ApiSettings), file.under(pace, ScheduleSettings)
+    kafka |= reading
     source = roles.kafka_source(file, board, kafka) if kafka or file.kafka else None
     with roles.start(file, store, trust_redis, process, allowed) as service:
         service.add_api(allowed)
@@ -85,6 +90,7 @@ def schedule(
         service.run()
 
 
+@reading_flags
 @kafka_flags
 @process_flags
 def consume(
@@ -95,12 +101,13 @@ def consume(
     board: BoardFlag = "",
     process: Given,
     kafka: Given,
+    reading: Given,
 ) -> None:
     """Feed a board from a Kafka topic. With --port, serve metrics and probes."""
     from duelrank_service import roles
 
     file = SettingsFile.read(config)
-    source = roles.kafka_source(file, board, kafka)
+    source = roles.kafka_source(file, board, kafka | reading)
     with roles.start(file, store, trust_redis, process) as service:
         service.add_probes()
         service.add_consumer(*source, alone=True)

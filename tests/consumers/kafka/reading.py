@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from duelrank.storage.base import NotFound
 from duelrank.storage.format import unpack_tallies
 from duelrank_consumers.kafka.consumer import consume
-from duelrank_consumers.kafka.settings import KafkaSettings
+from duelrank_consumers.kafka.options import parse
+from duelrank_consumers.kafka.reading import Reading
 from tests.servers.support import wait_until
 
 
@@ -21,9 +22,9 @@ def win(winner="oak", loser="elm", **more):
 def consuming(store, brokers, topic, board=None, **settings):
     """Yield the future of a consumer whose board is named after its topic, unless given."""
     stop = threading.Event()
-    settings = KafkaSettings.parse({"brokers": brokers, "topic": topic, **settings})
+    settings, *options = parse({"brokers": brokers, "topic": topic, **settings})
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(consume, store, board or topic, settings, stop)
+        running = pool.submit(consume, store, board or topic, settings, stop, Reading(*options))
         try:
             yield running
         finally:

@@ -2,8 +2,11 @@
 
 import tracemalloc
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from kafka import KafkaConsumer, TopicPartition
 from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 
@@ -16,6 +19,7 @@ from tests.servers.support import wait_until
 
 CODECS = [None, "gzip", "snappy", "lz4", "zstd"]
 MB = 1 << 20
+SIZED = st.none() | st.sampled_from([0, 1, 20, 63, 64, 200, 8_191, 8_192]).map(b"x".__mul__)
 
 
 def send_together(kafka, topic, codec, messages):
@@ -36,16 +40,33 @@ def packed(codec, *messages):
     return builder.buffer()
 
 
+def unpacked(data):
+    batch = _Batches(MemoryRecords(data), "t", 0).next_batch()
+    return (record for run in batch for record in run.value)
+
+
+def parts(records):
+    return [(each.offset, each.timestamp, each.key, each.value, each.headers) for each in records]
+
+
 @pytest.mark.parametrize("codec", CODECS)
 def test_messages_are_unpacked_as_the_library_does(codec):
     values = [None, b"", *(b"v" * size for size in (1, 57, 58, 64, 8_192, 70_000))]
     extras = [(None, []), (b"", [("h", None)]), (b"k" * 200, [("h", b"x"), ("i", b"y")])]
     data = packed(codec, *((key, value, headers) for value in values for key, headers in extras))
-    ours, theirs = (
-        [(each.offset, each.timestamp, each.value, each.size_in_bytes) for each in b.next_batch()]
-        for b in (_Batches(MemoryRecords(data)), MemoryRecords(data))
-    )
-    assert ours == theirs
+    assert parts(unpacked(data)) == parts(MemoryRecords(data).next_batch())
+
+
+@given(st.lists(st.tuples(SIZED, SIZED, st.integers(0, 1 << 40)), min_size=1, max_size=80))
+def test_messages_are_whole_wherever_a_block_ends(messages):
+    builder = MemoryRecordsBuilder(2, 0, 1 << 30)
+    for key, value, time in messages:
+        builder.append(time, key, value, [("h", key)] if time % 2 else [])
+    builder.close()
+    data = builder.buffer()
+    for block in (32, 33, 100, 1_000):
+        with patch("duelrank_consumers.kafka.records._BLOCK_BYTES", block):
+            assert parts(unpacked(data)) == parts(MemoryRecords(data).next_batch())
 
 
 @pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])
@@ -53,7 +74,7 @@ def test_a_huge_message_is_never_held(codec):
     data = packed(codec, (None, bytes(limits.MESSAGE_BYTES), []), (None, b"next", []))
     tracemalloc.start()
     try:
-        values = [record.value for record in _Batches(MemoryRecords(data)).next_batch()]
+        values = [record.value for record in unpacked(data)]
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -10,6 +9,7 @@ from duelrank.options import BoardSettings
 from duelrank.storage.base import DEAD_LETTERS
 from duelrank.storage.format import unpack_tallies
 from duelrank_consumers.kafka.messages import Messages
+from duelrank_consumers.kafka.records import Record
 from tests.consumers.kafka.reading import win
 
 NOW = 1_800_000_000
@@ -17,12 +17,7 @@ NOW = 1_800_000_000
 
 def gather(*values, timestamp=0, **settings):
     messages = Messages(BoardSettings(**settings), NOW)
-    messages.add(
-        [
-            SimpleNamespace(topic="t", partition=3, offset=n, value=value, timestamp=timestamp)
-            for n, value in enumerate(values, 10)
-        ]
-    )
+    messages.add([Record("t", 3, n, timestamp, None, value) for n, value in enumerate(values, 10)])
     return messages
 
 
@@ -55,7 +50,7 @@ def test_a_bad_line_is_named_and_its_neighbours_count():
     assert (letter.source, letter.position) == ("kafka:t:3", "offset 11, line 3")
     assert "compared with itself" in letter.reason
     assert letter.payload == win("oak", "oak").decode()
-    assert len(messages.events) == 3
+    assert messages.accepted == 3
 
 
 @pytest.mark.parametrize(
@@ -65,7 +60,7 @@ def test_a_bad_line_is_named_and_its_neighbours_count():
         (b"", "not a JSON event"),
         (b" \n ", "not a JSON event"),
         (b"\x00\xff\xfe", "not a JSON event"),
-        (b'{"winner": "\xff", "loser": "elm"}', "not a JSON event"),
+        (b'{"winner": "\xff", "loser": "elm"}', "not valid Unicode"),
         (b'{"winner":' + b"[" * 100_000, "nested too deeply"),
         (b'{\n"winner": "oak",\n"loser": "oak"\n}', "compared with itself"),
         (b"[\n" + win() + b"\n]", "got `array`"),
@@ -92,31 +87,31 @@ def test_a_message_of_too_many_lines_is_one_dead_letter(line):
     messages = gather(win(), win() + b"\n" + line * limits.MESSAGE_LINES + win(), win())
     (letter,) = messages.dead_letters
     assert "over 1,000,000 lines" in letter.reason
-    assert len(messages.events) == 2
+    assert messages.accepted == 2
 
 
 def test_a_message_may_have_as_many_lines_as_the_limit():
     messages = gather(win() + b"\n" * (limits.MESSAGE_LINES - 1) + win() + b"\n")
-    assert (len(messages.events), messages.dead_letters) == (2, [])
+    assert (messages.accepted, messages.dead_letters) == (2, [])
 
 
 def test_a_very_long_line_is_one_short_dead_letter():
     messages = gather(b"\n".join([win(), win(note="x" * limits.EVENT_BYTES), win()]))
     (letter,) = messages.dead_letters
     assert "bytes long" in letter.reason
-    assert (len(letter.payload), len(messages.events)) == (1000, 2)
+    assert (len(letter.payload), messages.accepted) == (1000, 2)
 
 
 def test_an_event_split_over_two_messages_is_not_joined():
     messages = gather(win()[:17], win()[17:])
-    assert (len(messages.events), len(messages.dead_letters)) == (0, 2)
+    assert (messages.accepted, len(messages.dead_letters)) == (0, 2)
 
 
 @given(st.lists(st.binary() | st.just(win()) | st.just(win()[:-1]), max_size=5))
 def test_no_message_passes_without_a_trace(lines):
     messages = gather(b"\n".join(lines))
-    assert len(messages) >= 1
-    assert len(messages.events) == lines.count(win())
+    assert messages.accepted + len(messages.dead_letters) >= 1
+    assert messages.accepted == lines.count(win())
 
 
 @pytest.mark.parametrize(
