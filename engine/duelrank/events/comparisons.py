@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from duelrank.errors import quote
-from duelrank.events.columns import Column, Floats, Ints, Mask
+from duelrank.events.columns import Coded, Column, Floats, Ints, Mask
 from duelrank.events.fields import COUNTS
 from duelrank.events.mapping import FieldMap
 from duelrank.events.names import Numbered, number
@@ -36,13 +36,16 @@ def compare(
     """A row names its sides, or else a winner and a loser."""
     names, codes = _names(columns, sieve.size)
     a, b, winner, loser = (codes[field] for field in _NAMES[:4])
-    sided = (a != names.blank) | (b != names.blank)
+    sided = np.zeros(sieve.size, np.bool_)
+    for side in columns.keys() & {"a", "b"}:
+        sided |= codes[side] != names.blank
     some, every = sided.any(), sided.all()
     if not every:
         a, b = (np.where(sided, a, winner), np.where(sided, b, loser)) if some else (winner, loser)
     _check_sides(names, a, b, sided, fields, sieve)
-    # Two columns of a frame hold no names but their own.
-    alone = len(names.columns) == 2 and not some and not isinstance(names.names, list)
+    # Two columns hold no names but their own, unless they share a code with others.
+    alone = len(names.columns) == 2 and not some and "loser" in columns and "winner" in columns
+    alone = alone and not isinstance(columns["loser"], Coded)
     items = replace(names, columns=[a, b]) if alone else names.of_sides(a, b)
     found = Comparisons(items, np.zeros(sieve.size, np.uint8), sided)
     if some and not any(field in columns for field in COUNTS):
@@ -78,7 +81,7 @@ def _names(columns: Mapping[str, Column], size: int) -> tuple[Numbered, dict[str
     labelled = [field.endswith("winner") for field in given]  # A label may be true or false.
     names = number(list(given.values()) or [[None] * size], labelled)
     codes = dict(zip(given, names.columns, strict=False))
-    blanks = np.broadcast_to(np.int32(names.blank), size)
+    blanks = np.ndarray(size, np.int32, np.int32(names.blank), strides=(0,))  # one, repeated
     return names, dict.fromkeys(_NAMES, blanks) | codes
 
 

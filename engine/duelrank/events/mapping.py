@@ -29,8 +29,14 @@ class Mapped:
     """The events of some records."""
 
     columns: dict[str, Column]
-    records: Ints  # the record of each row, in order; one that was passed over has no row
+    size: int
+    chosen: Ints | None = None  # `records`, unless each record is one row
     faults: dict[int, str] = field(default_factory=dict)  # by row
+
+    @cached_property
+    def records(self) -> Ints:
+        """The record of each row, in order. One that was passed over has no row."""
+        return np.arange(self.size, dtype=np.int32) if self.chosen is None else self.chosen
 
 
 @dataclass(frozen=True)
@@ -63,9 +69,10 @@ class FieldMap:
             return self._changes(source, size, *self.change)
         columns = self._columns(source, size)
         if not self.only:
-            return Mapped(columns, np.arange(size, dtype=np.int32))
+            return Mapped(columns, size)
         rows = np.flatnonzero(self._chosen(source, size))
-        return Mapped({name: take(column, rows) for name, column in columns.items()}, rows)
+        columns = {name: take(column, rows) for name, column in columns.items()}
+        return Mapped(columns, len(rows), rows)
 
     def _columns(self, source: Source, size: int) -> dict[str, Column]:
         found = {name: source(path) for name, path in self.paths.items()}
@@ -122,7 +129,7 @@ class FieldMap:
             f"the change lacks its old row, {quote(old)}; in PostgreSQL, set REPLICA IDENTITY FULL"
         )
         faults = dict.fromkeys(np.flatnonzero(lacking[records]).tolist(), cause)
-        return Mapped(columns, records, faults)
+        return Mapped(columns, len(records), records, faults)
 
 
 def _moved(path: str, new: str, old: str) -> str:

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import compress
 from operator import add
 from types import NoneType
@@ -51,8 +51,15 @@ class Numbered:
     def name(self, position: Any) -> str:
         return "" if position == self.blank else str(self.names[int(position)])
 
+    @cached_property
     def series(self) -> pl.Series:
         return pl.Series("item", self.names, pl.String)
+
+    @cached_property
+    def text(self) -> str:
+        """All the names in a row. One search of it mostly spares a look at each."""
+        names = self.names
+        return ",".join(names) if isinstance(names, list) else str(names.str.join(",").item())
 
     def renamed(self, names: Texts) -> "Numbered":
         """Give each name a new spelling, which several may share."""
@@ -96,9 +103,9 @@ def labels(column: Column, field: str, sieve: Sieve, flags: bool = True) -> pl.S
         return pl.Series(column, dtype=pl.String)
     numbered = number([column], [flags])
     sieve.refuse_codes(numbered.columns[0], numbered.causes, field)
-    names = numbered.series()
+    names = numbered.series
     if numbered.blank >= 0:
-        names = names.scatter(numbered.blank, None)
+        names = names.clone().scatter(numbered.blank, None)
     return names.gather(numbered.columns[0])
 
 
@@ -170,7 +177,8 @@ def _together(columns: list[Column], flags: Sequence[bool]) -> tuple[Texts, list
     if len(coded) == len(columns) and all(each.values is coded[0].values for each in coded):
         return coded[0].values, [each.codes for each in coded]
     series = [each for each in columns if isinstance(each, pl.Series)]
-    if len(series) == len(columns):
+    few = all(each.dtype == pl.String and len(each) <= FEW for each in series)
+    if len(series) == len(columns) and not few:
         return _of_series(series)
     lists = list(map(cells, columns))
     with suppress(TypeError):  # Mostly they hold only texts, as their distinct values then show.

@@ -34,13 +34,13 @@ class Checked:
     #: For each optional field that some rows count without, why they do.
     unread: dict[str, Sieve] = field(default_factory=dict)
 
-    def tallies(self, keep: Mask | None, known: Collection[str] = ()) -> tuple[Tallies, Ints]:
-        """The rows that count, and the row that each came from. See `affordable` for `known`."""
+    def tallies(
+        self, keep: Mask | None, known: Collection[str] = ()
+    ) -> tuple[Tallies, Ints | slice]:
+        """The rows that count, and the rows that they came from. See `affordable` for `known`."""
         found, weights = self.comparisons, self.weights
-        origins = (
-            np.arange(len(found.outcome), dtype=np.int32) if keep is None else np.flatnonzero(keep)
-        )
-        items, kept = found.items, slice(None) if keep is None else origins
+        kept: Ints | slice = slice(None) if keep is None else np.flatnonzero(keep)
+        items = found.items
         if keep is not None:
             items = items.of_sides(*(side[kept] for side in items.columns))
         a, b = (side.view(np.uint32) for side in items.columns)
@@ -51,12 +51,12 @@ class Checked:
             arrays["weight"] = weights.weight[kept]
         columns = [pl.Series(name, array) for name, array in arrays.items()]
         for name, column in self._details(keep, known).items():
-            columns.append((column if keep is None else column.gather(origins)).alias(name))
+            columns.append((column if isinstance(kept, slice) else column.gather(kept)).alias(name))
         rows = pl.DataFrame(columns)
         if weights.counts:
             rows, whence = by_outcome(rows, {k: each[kept] for k, each in weights.counts.items()})
-            origins = origins[whence]
-        return Tallies(items.series(), rows), origins
+            kept = whence if isinstance(kept, slice) else kept[whence]
+        return Tallies(items.series, rows), kept
 
     def _details(self, keep: Mask | None, known: Collection[str]) -> dict[str, pl.Series]:
         details = ({} if self.weights.ids is None else {"id": self.weights.ids}) | self.details

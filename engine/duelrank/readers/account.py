@@ -34,6 +34,8 @@ class Notes:
         self.remarks = dict([*(self.remarks | other.remarks).items()][:REMARKS])
 
     def sentences(self) -> list[str]:
+        if not (self.skipped or self.remarks):
+            return []
         skipped = Counter({kind: n for kind, n in self.skipped.items() if n and kind != BLANK})
         said = [*([_skipped(skipped)] if skipped else []), *self.remarks.values()]
         return [printable(f"{text[0].upper()}{text[1:]}.") for text in said]
@@ -55,6 +57,8 @@ class Account:
 
     def enter(self, verdicts: list[Verdict], place: Callable[[int], str]) -> None:
         """Count the rows that do not count. Raises RowError."""
+        if not verdicts:
+            return
         skipped, faults = self.notes.skipped, []
         for rows, cause, idle in verdicts:
             if idle:

@@ -3,16 +3,17 @@
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from duelrank.errors import InputError, quote
+from duelrank.errors import Error, InputError, quote
 from duelrank.events.columns import Column, cells
 from duelrank.events.fields import dimension
 from duelrank.events.mapping import FieldMap
 from duelrank.events.names import Numbered
 from duelrank.events.numbers import Numbers, flags
-from duelrank.events.paths import Nested, inside
+from duelrank.events.paths import Nested
 from duelrank.events.sieve import LABELLED, Sieve
 from duelrank.events.tallies import FEATURE, Tallies
 from duelrank.events.times import Times
@@ -35,30 +36,35 @@ class Converter:
         self.request, self.account, self._now = request, account, time.time()
         self._numbers = Numbers(request.options.decimal, learn=True)
         self._times = Times(request.options.date_order, learn=True)
-        self._ids, self._first = doubts.Ids(), True
+        self._first = True
+
+    @cached_property
+    def _ids(self) -> doubts.Ids:
+        return doubts.Ids()
 
     def convert(self, table: Table) -> Iterator[Tallies]:
         request = self.request
-        if not request.fits(table) and (results := as_results(table)):
-            table = results
+        try:
+            layout = request.layout(table)
+        except Error:
+            if not (results := as_results(table)):
+                raise
+            table, layout = results, request.layout(results)
             self.account.remark("matrix", "a matrix was read as each row's wins over each column")
-        layout = request.layout(table)
-        fields, self.account.layout = layout.fields, str(layout)
+        fields, self.account.layout = layout.fields, layout.description
         request.headings.update(table.header)
         for name in request.view.features or () if "features" not in fields.paths else ():
             if FEATURE + name not in fields.paths and name != "advantage":
                 self.account.remark(FEATURE + name, f"no column holds the feature {name!r}")
-        wanted = {_column_of(path, table): None for path in fields.wanted}
-        numbers = {name: list(table.header).index(name) for name in wanted if name is not None}
+        numbers = {name: table.header.index(name) for name in layout.columns.values()}
         if table.kind == "delimited" and "a" not in fields.paths:
             numbers["\0"] = len(table.header)  # No result column would expose a shifted row.
             fields = replace(fields, paths={**fields.paths, doubts.SURPLUS: "\0"})
+            layout = replace(layout, fields=fields)
         one_way = table.kind in ("columns", "delimited")
         winners = Winners(fields, one_way, request.spellings.fold)
         for rows in table.read(numbers):
-            tallies = rows.size and self._tallies(
-                rows, table, replace(layout, fields=fields), winners
-            )
+            tallies = rows.size and self._tallies(rows, table, layout, winners)
             if tallies and len(tallies.rows):
                 yield tallies
 
@@ -68,18 +74,15 @@ class Converter:
         fields, account = layout.fields, self.account
         program = table.kind == "dicts" and layout.events  # Its mistakes are never passed over.
         mapped = fields.apply(
-            _Source(rows, table, layout.declared_paths if self._first else ()), rows.size
+            _Source(rows, layout, layout.declared_paths if self._first else ()), rows.size
         )
-        columns, records, sieve = mapped.columns, mapped.records, Sieve(len(mapped.records))
-        if not len(records) and not rows.faults:
-            account.notes.skipped["left out by --only"] += rows.size
-            return None
+        columns, sieve = mapped.columns, Sieve(mapped.size)
         faults = self._faults(rows, fields)
-        if len(records) != rows.size or fields.change:
-            faults = self._faults_of_some(faults, records, rows)
-        sieve.refuse_undecoded({**mapped.faults, **faults})
-        if not len(records):
+        if mapped.chosen is not None:
+            faults = self._faults_of_some(faults, mapped.chosen, rows)
+        if not mapped.size:
             return None
+        sieve.refuse_undecoded({**mapped.faults, **faults})
         if (
             "draw" in fields.tentative
             and "draw" in columns
@@ -103,7 +106,7 @@ class Converter:
         keep, verdicts = sieve.settle()
         if program:
             verdicts = [v if v.idle == LABELLED else v._replace(idle=None) for v in verdicts]
-        account.enter(verdicts, lambda row: rows.place(records[row]))
+        account.enter(verdicts, lambda row: rows.place(mapped.records[row]))
         account.counted += sieve.size if keep is None else int(keep.sum())
         if "time" not in self.request.settings.keep:
             checked.details.pop("time", None)
@@ -111,7 +114,7 @@ class Converter:
         for field, own in checked.unread.items():
             for failed, cause, _ in own.settle()[1]:
                 if len(counted := np.flatnonzero(failed if keep is None else failed & keep)):
-                    why = f"{rows.place(records[counted[0]])}: {cause(int(counted[0]))}"
+                    why = f"{rows.place(mapped.records[counted[0]])}: {cause(int(counted[0]))}"
                     account.remark(
                         field, f"rows count without a {field} where it cannot be read", why
                     )
@@ -121,7 +124,7 @@ class Converter:
     def _faults(self, rows: Rows, fields: FieldMap) -> dict[int, str]:
         """A formula's error reads as a blank, which would pass for a weight of 1."""
         faults = dict(rows.faults)
-        for field, path in fields.paths.items():
+        for field, path in fields.paths.items() if rows.errors else ():
             if dimension(field) not in _LABELS and field not in ("game", "a_id", "b_id"):
                 cause = f"{quote(path)} holds a formula's error, such as #DIV/0!"
                 faults |= dict.fromkeys(rows.errors.get(path, ()), cause)
@@ -203,20 +206,15 @@ class Converter:
             )
 
 
-def _column_of(path: str, table: Table) -> str | None:
-    """The column that is the path, or that it leads into."""
-    return max((name for name in table.header if inside(path, name)), key=len, default=None)
-
-
 class _Source:
     """The values at any path of a table's rows. Raises InputError if a `required` one has none."""
 
-    def __init__(self, rows: Rows, table: Table, required: tuple[str, ...]) -> None:
-        self._columns, self._table, self._required = rows.columns, table, required
+    def __init__(self, rows: Rows, layout: Layout, required: tuple[str, ...]) -> None:
+        self._columns, self._holders, self._required = rows.columns, layout.columns, required
         self._nested: dict[str, Nested] = {}
 
     def __call__(self, path: str) -> Column | None:
-        if path in self._columns or (name := _column_of(path, self._table)) is None:
+        if path in self._columns or (name := self._holders.get(path)) is None:
             return self._columns.get(path)
         if name not in self._nested:
             self._nested[name] = Nested(cells(self._columns[name]))

@@ -28,7 +28,7 @@ def check_text(
     columns: Mapping[str, Column], fields: FieldMap, found: Comparisons, sieve: Sieve
 ) -> None:
     """What delimited text holds besides rows."""
-    names, (a, b) = found.items.series(), found.items.columns
+    names, (a, b) = found.items.series, found.items.columns
     if found.items.blank >= 0:
         asides = names.str.contains("^(#|```)").to_numpy()  # comments and code fences
         sieve.skip(asides[a] & (b == found.items.blank), BLANK)
@@ -43,7 +43,9 @@ def check_text(
 
 def skip_byes(found: Comparisons, sieve: Sieve) -> None:
     """An item called BYE that never wins or ties is the want of an opponent."""
-    (a, b), names = found.items.columns, found.items.series()
+    if "bye" not in found.items.text.lower():
+        return
+    (a, b), names = found.items.columns, found.items.series
     short = (names.str.len_bytes() <= 5).arg_true()
     for bye in short.filter(names.gather(short).str.to_lowercase().is_in(_BYES)):
         rows = (a == bye) | (b == bye)
@@ -151,7 +153,7 @@ class Ids:
 
 def _results(found: Comparisons) -> Keys:
     """A hash of each row's result, whichever side is named first."""
-    names = np.append(found.items.series().hash(SEED).to_numpy(), np.uint64(0))
+    names = np.append(found.items.series.hash(SEED).to_numpy(), np.uint64(0))
     a, b = (names[side] for side in found.items.columns)
     swap = np.where(found.outcome < TIE, found.outcome == B, a > b)
     return combined(np.where(swap, b, a), np.where(swap, a, b) + (found.outcome >= TIE))

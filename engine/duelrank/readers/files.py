@@ -18,7 +18,7 @@ from duelrank.readers.formats import json, pgn
 from duelrank.readers.formats.delimited import delimited_table
 from duelrank.readers.formats.packed import check_unpacked
 from duelrank.readers.formats.text import blocks, in_utf8
-from duelrank.readers.records import Record, tables
+from duelrank.readers.records import Batch, batched, tables
 
 STDIN = "-"
 BLOCK_BYTES = 1 << 24
@@ -66,9 +66,9 @@ def read_file(path: str, converter: Converter) -> Iterator[Tallies]:
 
 
 def read_records(
-    records: Iterable[Record], kind: Literal["records", "dicts"], converter: Converter
+    batches: Iterable[Batch], kind: Literal["records", "dicts"], converter: Converter
 ) -> Iterator[Tallies]:
-    for table in tables(records, kind, converter.request.fits):
+    for table in tables(batches, kind, converter.request.fits):
         yield from converter.convert(table)
 
 
@@ -101,5 +101,5 @@ def _read(chunks: Iterator[bytes], file: Path | None, converter: Converter) -> I
     if not first or first.isspace():
         raise InputError("the file is empty, or starts with a great many blank lines")
     if pgn.is_pgn(first):
-        return read_records(pgn.games(chain([first], lines)), "records", converter)
+        return read_records(batched(pgn.games(chain([first], lines))), "records", converter)
     return converter.convert(delimited_table(first, lines, request.is_header))

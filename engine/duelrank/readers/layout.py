@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from duelrank.errors import InputError, quote
 from duelrank.events.declaration import declare
@@ -17,6 +18,7 @@ from duelrank.events.fields import (
     spell,
 )
 from duelrank.events.mapping import FieldMap
+from duelrank.events.paths import inside
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.header import HOW, Header
 from duelrank.readers.options import ReadOptions
@@ -47,16 +49,24 @@ _EVENT_NAMES = _SIDE_NAMES | set(STANDARD) - {"draw", "count", "a_score", "b_sco
 @dataclass(frozen=True)
 class Layout:
     fields: FieldMap
+    header: Sequence[str]
     declared: Collection[str] = ()  # the fields that the user named, rather than a header
     events: bool = False  # whether these are records in the form of events
     preferences: bool = False  # whether the winner is taken to be 1, 2, or 0 for a tie
 
-    @property
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """For each path that is read, the column that it is, or that it leads into."""
+        found = {p: [name for name in self.header if inside(p, name)] for p in self.fields.wanted}
+        return {path: max(names, key=len) for path, names in found.items() if names}
+
+    @cached_property
     def declared_paths(self) -> tuple[str, ...]:
         paths = (path for field, path in self.fields.paths.items() if field in self.declared)
         return () if self.fields.change else (*paths, *self.fields.only)
 
-    def __str__(self) -> str:
+    @cached_property
+    def description(self) -> str:
         fields, context = self.fields, self.fields.column("context")
         if self.events:
             return "events" if context == "context" else f"events, context={context}"
@@ -72,7 +82,7 @@ def propose(
     """The layout of a table. Records in the form of events get the mapping of a stream."""
     if "event" in options.column:
         fields = declare(options.column, options.label, options.allowed, settings.keep)
-        return Layout(fields, set(options.column))
+        return Layout(fields, table.header, set(options.column))
     plain = table.kind in ("records", "dicts") and not any(options.column.values())
     column: dict[str, str | Sequence[str]] = dict(options.column)
     try:
@@ -89,7 +99,8 @@ def propose(
         if not (plain and own):
             return layout
         column.setdefault("context", layout.fields.paths.get("context", ""))
-    return Layout(declare(column, options.label, options.allowed, settings.keep), events=True)
+    fields = declare(column, options.label, options.allowed, settings.keep)
+    return Layout(fields, table.header, events=True)
 
 
 def recognize(
@@ -138,7 +149,7 @@ def recognize(
     )
     if preferences:
         fields = replace(fields, labels=_PREFERENCES | options.label)
-    return Layout(fields, declared, preferences=preferences and not options.label)
+    return Layout(fields, header, declared, preferences=preferences and not options.label)
 
 
 def _comparison(

@@ -17,36 +17,45 @@ MOST_KEYS = 10_000  # that a header remembers
 
 #: A record's number in its source; and its fields, their JSON, or the InputError that it is.
 Record = tuple[int, Any]
+Batch = tuple[Sequence[int], Sequence[Any]]  # the same, of many records
 
 
 def tables(
-    records: Iterable[Record], kind: Literal["records", "dicts"], fits: Callable[[Table], bool]
+    batches: Iterable[Batch], kind: Literal["records", "dicts"], fits: Callable[[Table], bool]
 ) -> Iterator[Table]:
     """A table for each batch, whose header has every key so far."""
     header: dict[str, bool] = {}  # whether each has held only objects
-    for number, batch in enumerate(_batches(records)):
+    for number, batch in enumerate(batches):
         table, rows = _table(batch, "line" if kind == "records" else "event", kind, header)
-        if len(batch) == 1 and not number and not fits(table) and (inner := _arrays(rows[0])):
-            table, _ = _table(list(enumerate(inner, 1)), "record", kind, {})
+        if len(rows) == 1 and not number and (inner := _arrays(rows[0])) and not fits(table):
+            table, _ = _table((range(1, len(inner) + 1), inner), "record", kind, {})
         yield table
 
 
-def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch, size = list[Record](), 0
-    for record in records:
-        batch.append(record)
-        size += len(record[1]) if type(record[1]) is bytes else 0
-        if len(batch) >= BATCH_RECORDS or size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def counted(values: Iterator[Any], first: int = 1) -> Iterator[Batch]:
+    """Batches of records that are known by their position."""
+    while some := list(islice(values, BATCH_RECORDS)):
+        yield range(first, first + len(some)), some
+        first += len(some)
+
+
+def batched(records: Iterable[Record]) -> Iterator[Batch]:
+    numbers, given, size = list[int](), list[Any](), 0
+    for number, record in records:
+        numbers.append(number)
+        given.append(record)
+        size += len(record) if type(record) is bytes else 0
+        if len(given) >= BATCH_RECORDS or size >= BATCH_BYTES:
+            yield numbers, given
+            numbers, given, size = [], [], 0
+    if given:
+        yield numbers, given
 
 
 def _table(
-    batch: Sequence[Record], unit: str, kind: Literal["records", "dicts"], known: dict[str, bool]
+    batch: Batch, unit: str, kind: Literal["records", "dicts"], known: dict[str, bool]
 ) -> tuple[Table, list[dict[str, Any]]]:
-    numbers, given = zip(*batch, strict=True)
+    numbers, given = batch
     rows, faults = parse_all(given)
     faults |= {row: str(given[row]) for row in faults if isinstance(given[row], InputError)}
     nested = Nested(rows, all_dicts=True)
@@ -56,7 +65,7 @@ def _table(
     inner: dict[tuple[Any, Any], None] = {}
     if dict in set(map(type, chain.from_iterable(map(dict.values, rows)))):
         shapes = {
-            (name, *(() if name in ("tags", "features") else value)): None
+            (name,) if name in ("tags", "features") else (name, *value): None
             for row in rows
             for name, value in row.items()
             if type(value) is dict

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from duelrank.errors import Error
 from duelrank.events.fields import dimension
@@ -11,6 +12,12 @@ from duelrank.readers.layout import Layout, propose, recognize
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.spellings import Spellings
 from duelrank.readers.tables import Table
+
+
+@lru_cache(16)
+def _remembered(*question: object) -> list[Layout]:
+    """The place for a layout, since proposing one costs more than reading a few events."""
+    return []
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,13 @@ class Request:
     headings: set[str]  # gathers those of every table
 
     def layout(self, table: Table) -> Layout:
-        return propose(table, self.options, self.settings, self.view)
+        options, view = self.options, self.view
+        asked = repr((options.column, options.label, options.only)), self.settings.keep
+        shape = tuple(table.header), frozenset(table.objects), table.kind
+        slot = _remembered(*shape, *asked, tuple(view.tags), view.features)
+        if not slot:
+            slot.append(propose(table, options, self.settings, view))
+        return slot[0]
 
     def fits(self, table: Table) -> bool:
         """Whether the table has a known layout, or a declared one."""

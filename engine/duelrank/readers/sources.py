@@ -17,6 +17,7 @@ from duelrank.readers.convert import Converter
 from duelrank.readers.files import STDIN, read_file, read_records
 from duelrank.readers.formats.frames import pandas_table, polars_table
 from duelrank.readers.options import ReadOptions
+from duelrank.readers.records import counted
 from duelrank.readers.request import Request
 from duelrank.readers.spellings import Spellings
 
@@ -72,7 +73,7 @@ def _sources(data: Any) -> Iterator[Source]:
     parts = iter([data] if isinstance(data, Mapping) else data)
     for first in parts:
         if _source(first) is None:
-            yield "the data", partial(read_records, enumerate(chain([first], parts), 1), "dicts")
+            yield "the data", partial(read_records, counted(chain([first], parts)), "dicts")
             return
         for part in chain([first], parts):
             yield from _sources(part)

@@ -1,12 +1,14 @@
 """Whether names are the same item, which only all the files of a run together can tell."""
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 
 from duelrank.arrays.index import Names
 from duelrank.errors import InputError, quote
 from duelrank.events.columns import Column, as_text
-from duelrank.events.names import FEW, Numbered
+from duelrank.events.names import Numbered
 from duelrank.events.numbers import series
 
 NAMESAKES = 0.2  # If a larger share of names has several ids, those are ids of something else.
@@ -23,23 +25,26 @@ class Spellings:
 
     def __init__(self, case: str | None) -> None:
         self.case = case
-        self._folded = Names()
-        self._first = pl.Series("item", [], pl.String)  # the first spelling of each
+        self._first: pl.Series | None = None  # the first spelling of each name
         self._odd: dict[str, str] = {}  # names with odd spaces, by their form with plain ones
-        self._plain = self._first  # the names so far
+        self._plain: list[pl.Series] = []  # the names so far
         self._ids: dict[str, str] = {}  # the first id of each name
+
+    @cached_property
+    def _folded(self) -> Names:
+        return Names()
 
     def fold(self, name: str) -> str:
         return spaced(name).lower() if self.case == "merge" else spaced(name)
 
     def unify_spaces(self, items: Numbered) -> Numbered:
         """Merge names that differ only in the kind or number of their spaces."""
-        names = items.series()
-        odd = names.filter(names.str.contains(_ODD_SPACE)).to_list()
-        moves = {}
+        names, moves = items.series, {}
+        usual = items.text.isprintable() and "  " not in items.text
+        odd = [] if usual else names.filter(names.str.contains(_ODD_SPACE)).to_list()
         if odd := [name for name in odd if name[0] != " " and spaced(name) not in (name, "")]:
             wanted = [spaced(name) for name in odd]
-            seen = pl.concat([self._plain, names])
+            seen = pl.concat([*self._plain, names])
             plain = set(seen.filter(seen.is_in(wanted)))
             for name, tidy in zip(odd, wanted, strict=True):
                 if " " in tidy and tidy not in plain:
@@ -47,9 +52,9 @@ class Spellings:
                 moves[name] = self._odd.get(tidy, tidy)
         if self._odd:
             moves |= {name: self._odd[name] for name in names.filter(names.is_in(list(self._odd)))}
-        self._plain = pl.concat([self._plain, names], rechunk=False)
-        if len(self._plain) > 4 * len(names) and self._plain.n_chunks() > 16:
-            self._plain = self._plain.unique().rechunk()
+        self._plain.append(names)
+        if len(self._plain) > 16:
+            self._plain = [pl.concat(self._plain).unique()]
         moves = {old: new for old, new in moves.items() if old != new}
         return items.renamed(names.replace(moves)) if moves else items
 
@@ -57,10 +62,12 @@ class Spellings:
         """Give each name its first spelling. Raises InputError unless merging was asked for."""
         if self.case == "keep":
             return items
-        names = items.series()
-        if self._first.is_empty() and _distinct_in_any_case(names):
-            self._first = names  # Most runs have one batch, and never need the index.
-            return items
+        names = items.series
+        if self._first is None:
+            if _distinct_in_any_case(items):
+                self._first = names  # Most runs have one batch, and never need the index.
+                return items
+            self._first = names.clear()
         if len(self._folded) < len(self._first):
             self._folded.add(self._first.str.to_lowercase())
         numbers = self._folded.add(names.str.to_lowercase())
@@ -90,7 +97,7 @@ class Spellings:
             items.names
         ):
             return items
-        names = items.series().gather(pairs["code"]).to_list()
+        names = items.series.gather(pairs["code"]).to_list()
         given = list(zip(names, pairs["id"].to_list(), strict=True))
         known = [self._ids[name] != id for name, id in given if name in self._ids]
         if sum(known) > max(several + 1, NAMESAKES * len(known)):  # This file has other ids.
@@ -104,12 +111,13 @@ class Spellings:
         )
         a, b = moved["new"].fill_null(moved["code"]).to_numpy().reshape(2, -1)
         added = pl.Series("item", [f"{given[k][0][:200]} ({given[k][1][:50]})" for k in later])
-        all_names = pl.concat([items.series(), added])
+        all_names = pl.concat([items.series, added])
         return Numbered(all_names, [a, b], items.blank, items.causes).renamed(all_names)
 
 
-def _distinct_in_any_case(names: pl.Series) -> bool:
-    if len(names) <= FEW:
-        return len({name.lower() for name in names.to_list()}) == len(names)
-    folded = names.str.to_lowercase()
-    return folded.equals(names) or folded.n_unique() == len(names)
+def _distinct_in_any_case(items: Numbered) -> bool:
+    if items.text.lower() == items.text:
+        return True
+    if isinstance(names := items.names, list):
+        return len(set(map(str.lower, names))) == len(names)
+    return names.str.to_lowercase().n_unique() == len(names)

@@ -4,11 +4,12 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, compress
 
 from duelrank import limits
 from duelrank.errors import InputError
 from duelrank.readers.formats.text import blocks
+from duelrank.readers.records import Batch, batched, counted
 
 _ASIDE = (b"```", b"//", b"#")  # Pasted JSON comes with code fences and comments.
 _START = re.compile(rb"(?:\s++|(?:```|//|#).*+)*+(\{\s*[\"}].*|\[\s*[{\]])")
@@ -20,19 +21,25 @@ def is_json(start: bytes) -> bool:
     return bool(_START.match(start) or _LATER_LINE.match(start))
 
 
-def records(first: bytes, text: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+def records(first: bytes, text: Iterator[bytes]) -> Iterator[Batch]:
     opening = _START.match(first)
     start, text = opening[1].rstrip() if opening else b"", chain([first], text)
     if start.startswith(b"[") or b"\n" in start or start.endswith((b",", b"[")):
-        return _values(codecs.iterdecode(chain(text, [b"\n"]), "utf-8", "surrogateescape"))
+        return batched(_values(codecs.iterdecode(chain(text, [b"\n"]), "utf-8", "surrogateescape")))
     return _lines(blocks(text))
 
 
-def _lines(blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
-    lines = chain.from_iterable(block[:-1].split(b"\n") for block in blocks)
-    for number, line in enumerate(lines, 1):
-        if line.strip() and not line.startswith(_ASIDE):
-            yield number, line
+def _lines(blocks: Iterator[bytes]) -> Iterator[Batch]:
+    first = 1
+    for block in blocks:
+        lines = block.split(b"\n")[:-1]
+        only_objects = block.count(b"\n{") + block.startswith(b"{") == len(lines)
+        for numbers, some in counted(iter(lines), first):
+            if only_objects:
+                yield numbers, some
+            elif any(kept := [line.strip() and not line.startswith(_ASIDE) for line in some]):
+                yield list(compress(numbers, kept)), list(compress(some, kept))
+        first += len(lines)
 
 
 def _values(chunks: Iterator[str]) -> Iterator[tuple[int, bytes]]:

@@ -61,9 +61,9 @@ _lenient = json.JSONDecoder(
 def parse_all(texts: Sequence[Any]) -> tuple[list[dict[str, Any]], dict[int, str]]:
     """An object for each text or mapping, which is empty where there is a fault; and those."""
     with suppress(TypeError, *_FAILED):
-        if set(map(type, texts)) == {dict}:
+        if (kinds := set(map(type, texts))) == {dict}:
             return list(texts), {}
-        if str not in set(map(type, texts)):
+        if str not in kinds:
             return list(map(_object, texts)), {}
     records, faults = [], {}
     for position, text in enumerate(texts):
