@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from duelrank.certainty import pairs
-from duelrank.errors import FitError
+from duelrank.errors import FitError, OptionError
 from duelrank.events.tallies import Tallies
 from duelrank.events.values import parse_name
 from duelrank.ledger.erasure import Erasure, Kind, with_tokens_of
@@ -35,6 +35,8 @@ class Board:
 
     def __init__(self, *, seed: int | None = None, **options: Any) -> None:
         options = _plain(options)
+        if "reading" in options:
+            raise OptionError("reading is for HTTP posts; give its options by name to add or rank")
         self._ledger = Ledger(BoardSettings.parse(_take(options, BoardSettings)))
         self._view = View(self._ledger, ViewOptions.parse(options))
         self._ranking: Ranking | None = None

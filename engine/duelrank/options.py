@@ -1,14 +1,15 @@
-"""View options and board settings, declared once for every interface."""
+"""View options, reading options and board settings, declared once for every interface."""
 
 import math
 import re
 from collections.abc import Mapping
 from datetime import date
 from difflib import get_close_matches
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, field
 
 from duelrank import limits
 from duelrank.errors import InputError, OptionError, quote
@@ -17,6 +18,7 @@ from duelrank.events.values import parse_name, parse_time
 POINTS = 400 / math.log(10)  # of rating, for one unit of score
 DAY = 86_400
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
+_ENVELOPE = re.compile(r"message:(key(\..+)?|headers\..+|timestamp)")
 
 UNITS = ("voter", "context", "pair")  # whose events may be dependent, besides those of a tag
 
@@ -194,6 +196,61 @@ class ViewOptions(Declared, frozen=True, kw_only=True):
         return tuple(dimension for dimension, used in uses.items() if used)
 
 
+class StreamOptions(Declared, frozen=True, kw_only=True):
+    """What records do not say about themselves. None of these names a file or a host."""
+
+    column: Annotated[
+        dict[str, str | tuple[str, ...]],
+        Meta(
+            description="A field and its column or path, such as a=Mandante, a_score=score.ft.0 "
+            "or tag:surface=Court. With no column, the field is not read."
+        ),
+    ] = field(default_factory=dict)
+    label: Annotated[
+        dict[Any, Literal["a", "b", "tie", "both_bad", "skip"]],
+        Meta(
+            description="What a winner's label means, such as Red=a: a, b, tie, both_bad or skip."
+        ),
+    ] = field(default_factory=dict)
+    only: Annotated[
+        dict[str, Any],
+        Meta(description="Read only the records with this value at a path, such as mode=ranked."),
+    ] = field(default_factory=dict)
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, Meta(description="How to read a date such as 01/02/2024.")
+    ] = None
+    decimal: Annotated[
+        Literal["point", "comma"] | None,
+        Meta(description="The decimal mark, where a number such as 1,234 leaves it open."),
+    ] = None
+
+    @property
+    def allowed(self) -> dict[str, list[str]]:
+        """The values that `only` lets through, as text. The empty one stands for none."""
+        lists = {p: v if isinstance(v, list | tuple) else [v] for p, v in self.only.items()}
+        return {path: list(map(_text, values)) for path, values in lists.items()}
+
+    @property
+    def paths(self) -> list[str]:
+        """Those that `only` and `column` name."""
+        named = [[p] if isinstance(p, str) else p for p in self.column.values()]
+        return list(chain(self.allowed, *named))
+
+    def __post_init__(self) -> None:
+        self._set(label={parse_name(k, "label", scalar=True): to for k, to in self.label.items()})
+        for name, paths in self.column.items():
+            if not isinstance(paths, str) and not (name == "event_id" and paths and all(paths)):
+                raise OptionError(
+                    f"--column {quote(name)} takes one path; only event_id takes more"
+                )
+        for path in self.paths:
+            if path.startswith("message:") and not _ENVELOPE.fullmatch(path):
+                raise OptionError(
+                    f"{quote(path)} is not part of a message; use message:key, message:key.PATH, "
+                    "message:headers.NAME or message:timestamp"
+                )
+
+
 class BoardSettings(Declared, frozen=True, kw_only=True):
     """What a board keeps of its events."""
 
@@ -213,8 +270,22 @@ class BoardSettings(Declared, frozen=True, kw_only=True):
     banned_voters: Annotated[
         tuple[Any, ...], Meta(description="Voters that every view leaves out.")
     ] = ()
+    reading: Annotated[
+        StreamOptions | None, Meta(description="How to read what is posted, except for votes.")
+    ] = None
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        if isinstance(reading := given.get("reading"), Mapping):
+            try:
+                given = {**given, "reading": StreamOptions.parse(reading)}
+            except OptionError as error:
+                raise OptionError(f"reading: {error}") from None
+        return super().parse(given)
 
     def __post_init__(self) -> None:
+        if self.reading is not None:
+            _check_posted(self.reading, self.keep)
         self._set(banned_voters=tuple(_parse_name(each, "voter") for each in self.banned_voters))
         if "voter" not in self.keep and not all(map(is_token, self.banned_voters)):
             raise OptionError("banned_voters needs voter in keep")
@@ -244,6 +315,17 @@ class BoardSettings(Declared, frozen=True, kw_only=True):
                 f"as_of {options.as_of} falls inside one of the board's time grains of "
                 f"{self.time_grain}; choose the start or end of one, or lower time_grain"
             )
+
+
+def _check_posted(reading: StreamOptions, keep: tuple[Dimension, ...]) -> None:
+    from duelrank.events.declaration import declare  # which imports this module
+
+    if path := next(filter(_ENVELOPE.fullmatch, reading.paths), None):
+        raise OptionError(f"reading: {quote(path)} is part of a Kafka message, and not of a post")
+    try:
+        declare(reading.column, reading.label, reading.allowed, keep)
+    except (InputError, OptionError) as error:
+        raise OptionError(f"reading: {error}") from None
 
 
 def _parse_name(name: object, field: str) -> str:
@@ -289,3 +371,7 @@ def _follow_aliases(given: Mapping[object, object]) -> dict[str, str]:
             chain.add(new)
             aliases[old] = aliases[new]
     return aliases
+
+
+def _text(value: object) -> str:
+    return "" if value in (None, "") else parse_name(value, "a value of only", scalar=True)

@@ -60,7 +60,7 @@ FRAMES = {
 # A place in the config, and its value.
 FIELDS = {
     "settings.title": "Trees <of> the year",
-    "settings.reading": {"column": {"a_score": "score.ft.0"}},
+    "settings.reading": {"column": {"a_score": "score.ft.0"}, "later": True},
     "settings.keep": ["time", "weather"],
     "views.default.colour": "red",
     "views.default.link": "cauchit",

@@ -77,7 +77,8 @@ def test_the_board_uses_every_dimension_setting_and_option():
         for tally in EXPECTED["tallies"]
     )
     # When a later release adds an option, leave it out of these comparisons by name.
-    assert set(EXPECTED["settings"]) == set(BoardSettings.__struct_fields__) - {"banned_voters"}
+    later = {"banned_voters", "reading"}
+    assert set(EXPECTED["settings"]) == set(BoardSettings.__struct_fields__) - later
     options = {option for view in EXPECTED["views"].values() for option in view}
     assert options == set(ViewOptions.__struct_fields__) - {"cluster", "side_advantage"}
 

@@ -16,10 +16,9 @@ from duelrank.events.tallies import Tallies
 from duelrank.events.times import Times
 from duelrank.events.validator import Checked, Validator
 from duelrank.events.winners import Winners
-from duelrank.options import Dimension
+from duelrank.options import Dimension, StreamOptions
 from duelrank.readers.formats.envelope import MESSAGE, Envelopes
 from duelrank.readers.formats.messages import Decoded, decode
-from duelrank.readers.options import ReadOptions
 
 
 class Rejection(NamedTuple):
@@ -34,7 +33,11 @@ class Taken:
     tallies: Tallies  # in the order of the messages, and neither rounded nor merged
     messages: Ints  # the index of the message that each row of the tallies came from
     rejections: list[Rejection]  # in order
-    passed_over: int  # records that `only` or a label `skip` left out
+    passed: Ints  # the message of each record that `only` or a label `skip` left out
+
+    @property
+    def passed_over(self) -> int:
+        return len(self.passed)
 
 
 class Stream:
@@ -44,9 +47,9 @@ class Stream:
     """
 
     def __init__(
-        self, options: ReadOptions | None = None, keep: Collection[str] = get_args(Dimension)
+        self, options: StreamOptions | None = None, keep: Collection[str] = get_args(Dimension)
     ) -> None:
-        options = options or ReadOptions()
+        options = options or StreamOptions()
         self._fields = fields = declare(options.column, options.label, options.allowed, keep)
         self._validator = Validator(
             fields,
@@ -98,15 +101,14 @@ class Stream:
             _stamp(checked, np.broadcast_to(np.asarray(stamps, np.int64), len(messages))[message])
         keep, verdicts = sieve.settle()
         tallies, origins = checked.tallies(keep, known)
-        rejections, passed_over = self._outcasts(decoded, mapped, verdicts)
-        return Taken(tallies, message[origins], rejections, passed_over)
+        rejections, passed = self._outcasts(decoded, mapped, verdicts)
+        return Taken(tallies, message[origins], rejections, passed)
 
     def _outcasts(
         self, decoded: Decoded, mapped: Mapped, verdicts: list[Verdict]
-    ) -> tuple[list[Rejection], int]:
-        """The rejections, and how many records were passed over."""
+    ) -> tuple[list[Rejection], Ints]:
+        """The rejections, and the message of each record that was passed over."""
         rejections = [Rejection(k, line, why, text) for k, line, text, why in decoded.faults]
-        passed_over = len(decoded.message) - len(mapped.records)
         previous, skipped = mapped.columns.get("previous"), np.zeros(len(mapped.records), np.bool_)
         for rows, cause, idle in verdicts:
             for row in np.flatnonzero(rows).tolist():
@@ -117,13 +119,14 @@ class Stream:
                     message, line, record = decoded.place(mapped.records[row])
                     why = f"the old row: {cause(row)}" if old else cause(row)
                     rejections.append(Rejection(message, line, why, record))
+        passed = decoded.message[:0]
+        if verdicts or self._fields.only or self._fields.change:
+            passed = np.delete(decoded.message, mapped.records[~skipped])
         if self._fields.change:  # A tombstone follows each delete, which has retracted the row.
-            passed_over = len(decoded.message) - len(np.unique(mapped.records[~skipped]))
-            passed_over += sum(each.record is None for each in rejections)
+            tombstones = [each.message for each in rejections if each.record is None]
+            passed = np.append(passed, np.array(tombstones, passed.dtype))
             rejections = [each for each in rejections if each.record is not None]
-        elif verdicts:
-            passed_over += int(skipped.sum())
-        return sorted(rejections, key=lambda each: each[:2]), passed_over
+        return sorted(rejections, key=lambda each: each[:2]), passed
 
 
 def _check_votes(checked: Checked, votes: np.ndarray, sieve: Sieve) -> None:

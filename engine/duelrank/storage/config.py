@@ -67,7 +67,9 @@ def spelled_out(config: BoardConfig) -> object:
     """What is stored of a config, as JSON in a store and as MessagePack in a backup."""
     views = {name: asdict(options) for name, options in config.views.items()}
     more = config.applied, config.erased, config.erasing
-    return _Stored(asdict(config.settings), views, config.id, FORMAT, *more)
+    reading = config.settings.reading
+    settings = asdict(config.settings) | {"reading": None if reading is None else asdict(reading)}
+    return _Stored(settings, views, config.id, FORMAT, *more)
 
 
 def config_from(fields: dict[str, Any]) -> BoardConfig:

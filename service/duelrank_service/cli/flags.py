@@ -1,7 +1,7 @@
 """Make command-line flags from declared options, so that no option is written twice."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Annotated, Any
 
@@ -16,9 +16,13 @@ Command = Callable[..., None]
 
 
 def flags(
-    argument: str, kind: type[Declared], panel: str, env: bool = False
+    argument: str,
+    kind: type[Declared],
+    panel: str,
+    env: bool = False,
+    without: Collection[str] = (),
 ) -> Callable[[Command], Command]:
-    """Give a command one flag for each field of `kind`.
+    """Give a command one flag for each field of `kind`, except for those in `without`.
 
     The command gets those that were given as a dict, in its parameter `argument`. A list takes
     the flag repeated, and a mapping takes it repeated as KEY=VALUE; a repeated key has a list of
@@ -26,7 +30,9 @@ def flags(
     """
     info = types.type_info(kind)
     assert isinstance(info, types.StructType)
-    fields = {field.name: _Flag(field, panel, env) for field in info.fields}
+    fields = {
+        field.name: _Flag(field, panel, env) for field in info.fields if field.name not in without
+    }
 
     def decorate(command: Command) -> Command:
         @wraps(command)

@@ -17,7 +17,7 @@ def _switch(name: str, help: str) -> Any:
     return typer.Option(name, help=help, rich_help_panel="Files that changed")
 
 
-@flags("settings", BoardSettings, "Settings of a new board")
+@flags("settings", BoardSettings, "Settings of a new board", without=["reading"])
 @flags("reading", ReadOptions, "Reading")
 def load(
     files: Files,
