@@ -1,18 +1,23 @@
 import json
+import math
 from contextlib import closing
 from itertools import product
 from threading import Event
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from duelrank.events.batch import Batch
+from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings
+from duelrank.readers.formats import messages, uniform
+from duelrank.readers.stream import Stream
 from duelrank.storage.base import NotFound, Unavailable
+from duelrank.storage.format import unpack_tallies
 from duelrank.storage.replica import read_ledger
 from duelrank_consumers import http
-from duelrank_consumers.http import plain
+from duelrank_consumers.http.bodies import read_events
 
 WIN = {"winner": "oak", "loser": "elm"}
 LINE = json.dumps(WIN).encode()
@@ -98,11 +103,13 @@ def test_a_vote_creates_no_board(store, intake):
 
 
 def test_a_post_that_cannot_be_read_fails_alone(store, intake, monkeypatch):
-    commit, split, entered, go = store.commit, http.bodies.split, Event(), Event()
+    commit, read, entered, go = store.commit, Stream.read, Event(), Event()
     monkeypatch.setattr(
         store, "commit", lambda *given: (entered.set(), go.wait(60), commit(*given))
     )
-    monkeypatch.setattr(http.bodies, "split", lambda body: split(body) if body else 1 / 0)
+    monkeypatch.setattr(
+        Stream, "read", lambda *given, **more: read(*given, **more) if all(given[1]) else 1 / 0
+    )
     intake.submit("b", LINE)
     entered.wait(60)
     before, faulty, after = (intake.submit("b", body) for body in (LINE, b"", LINE))
@@ -145,17 +152,13 @@ def test_a_body_of_too_many_events_is_refused_whole(store, intake, monkeypatch):
     assert counted(store) == 3
 
 
-def by_name(tallies):
-    names = tallies.items
-    return [(names[a], names[b], *rest) for a, b, *rest in tallies.rows.rows()], sorted(names)
-
-
-def line_by_line(bodies):
-    batch = Batch(0)
-    for body in bodies:
-        for line in body.splitlines():
-            batch.add_json(line)
-    return batch.tallies()
+def verdicts(body, shortcut):
+    """What a post stores and answers, with the decoder of uniform lines or without."""
+    with patch.object(messages, "UNIFORM_BYTES", 0 if shortcut else math.inf):
+        read = read_events([body], BoardSettings(), 0)
+    tallies = unpack_tallies(read.delta)[0] if read.delta else Tallies.of_items()
+    names, rows = tallies.items, tallies.rows.rows()
+    return [(names[a], names[b], *rest) for a, b, *rest in rows], sorted(names), read.receipts
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
@@ -164,8 +167,9 @@ def test_the_shortcut_takes_plain_events(sides, end):
     events = [("oak", "7", "a"), ("7", "é", "é"), ("é", "oak", "tie (bothbad)"), ("B", "oak", "B")]
     fields = [*sides, "winner"]
     body = "".join(json.dumps(dict(zip(fields, each, strict=True))) + end for each in events)
-    for text in (body.encode() * 2, LINE + b"\n"):
-        assert by_name(plain.read(text)) == by_name(line_by_line([text]))
+    for text in (body.encode() * 2, (LINE + b"\n") * 2):
+        assert uniform.columns([text])
+        assert verdicts(text, shortcut=True) == verdicts(text, shortcut=False)
 
 
 ODD = [" oak", "a", "A", "b", "tie", "Tie", 7, "", "e\u0301", 'o"k', "o\\", "o\nk", "x" * 257]
@@ -174,23 +178,30 @@ EVENTS = st.fixed_dictionaries({"a": NAMES, "b": NAMES, "winner": NAMES}).map(js
 
 
 @settings(max_examples=400)
-@given(st.lists(EVENTS, min_size=1, max_size=3), st.sampled_from(["\n", "\n", "", "\n\n"]))
+@given(st.lists(EVENTS, min_size=2, max_size=3), st.sampled_from(["\n", "\n", "", "\n\n"]))
 def test_the_shortcut_never_differs_from_reading_line_by_line(events, between):
     body = between.join(events).encode() + b"\n"
-    if shortcut := plain.read(body):
-        assert by_name(shortcut) == by_name(line_by_line([body]))
+    assert verdicts(body, shortcut=True) == verdicts(body, shortcut=False)
 
 
 def test_the_shortcut_never_differs_on_a_damaged_body():
     whole = (LINE + b"\n") * 3
     for place, byte in product(range(len(whole)), [b"", b'"', b"\n", b"\\", b"x", b"\xff"]):
         body = whole[:place] + byte + whole[place + 1 :]
-        if shortcut := plain.read(body):
-            assert by_name(shortcut) == by_name(line_by_line([body]))
+        assert verdicts(body, shortcut=True) == verdicts(body, shortcut=False)
 
 
 def test_the_shortcut_leaves_an_event_that_is_split_over_lines():
-    assert plain.read(b"%b\n%b\n" % (LINE, LINE.replace(b", ", b",\n"))) is None
+    assert uniform.columns([b"%b\n%b\n" % (LINE, LINE.replace(b", ", b",\n"))]) is None
+
+
+def test_bodies_that_share_a_commit_count_their_own_records():
+    settings = BoardSettings.parse({"reading": {"only": {"mode": "ranked"}}})
+    ranked = json.dumps(WIN | {"mode": "ranked"}).encode()
+    bodies = [LINE, b"", b"\n".join([ranked, b"no", LINE, LINE]), b"[%b]" % ranked]
+    receipts = read_events(bodies, settings, 0).receipts
+    counts = [(r.accepted, r.passed_over, [each.line for each in r.rejected]) for r in receipts]
+    assert counts == [(0, 1, []), (0, 0, []), (1, 2, [2]), (1, 0, [])]
 
 
 def test_a_post_that_was_read_for_one_board_never_reaches_its_successor(store, intake, monkeypatch):

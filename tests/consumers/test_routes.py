@@ -10,13 +10,13 @@ import polars as pl
 import pytest
 from xxhash import xxh3_64_intdigest
 
-from duelrank.events.batch import Batch
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
+from duelrank.readers.stream import Stream
 from duelrank.storage.format import unpack_tallies
 from duelrank_consumers.files.content import row_hashes
-from duelrank_consumers.http.bodies import Body, read_bodies
+from duelrank_consumers.http.bodies import read_events
 from duelrank_consumers.kafka.messages import Messages
 
 KEEPING = BoardSettings(keep=("context", "tags"))
@@ -44,7 +44,7 @@ def routes(tmp_path):
     def routes(events):
         messages, body = Messages(KEEPING, 0), lines(events)
         messages.add([SimpleNamespace(topic="t", partition=0, offset=0, value=body)])
-        posted = read_bodies([Body(body, votes_only=False)], KEEPING, 0)
+        posted = read_events([body], KEEPING, 0)
         frame = pl.DataFrame(events)
         (tmp_path / "jsonl").write_bytes(body)
         frame.write_parquet(tmp_path / "parquet")
@@ -126,11 +126,14 @@ def test_a_context_can_be_a_tag_too(form, name):
     assert rows[f"tag:{name}", "context"].rows() == [("code", *hashed("code"))]
 
 
-@pytest.mark.parametrize("context", [b'"\xff"', b"1e999", b"9" * 5000], ids=len)
-def test_json_that_no_python_value_holds_is_a_context_still(context):
-    batch = Batch(0)
-    batch.add_json(b'{"winner": "oak", "loser": "elm", "context": %b}' % context)
-    assert batch.tallies().rows["context"].to_list() == hashed(context.decode(errors="replace"))
+@pytest.mark.parametrize(
+    ("context", "text"),
+    [(b'"\xff"', "\\udcff"), (b"1e999", "1e999"), (b"9" * 5000, "9" * 5000)],
+    ids=len,
+)
+def test_json_that_no_python_value_holds_is_a_context_still(context, text):
+    taken = Stream().read([b'{"winner": "oak", "loser": "elm", "context": %b}' % context], 0)
+    assert taken.tallies.rows["context"].to_list() == hashed(text)
 
 
 def test_no_python_value_is_refused_as_a_context():

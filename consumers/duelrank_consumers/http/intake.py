@@ -18,7 +18,7 @@ from duelrank.storage.base import Backlog, BoardConfig, Commit, Fenced, NotFound
 from duelrank.storage.format import pack_tallies
 from duelrank.storage.log import random_id
 from duelrank_consumers.http import lines
-from duelrank_consumers.http.bodies import Body, Read, Receipt, read_bodies
+from duelrank_consumers.http.bodies import Body, Read, Receipt, read_events, read_votes
 from duelrank_consumers.http.recent import RecentVotes
 from duelrank_consumers.http.roster import Roster
 from duelrank_consumers.http.votes import Booth
@@ -91,12 +91,14 @@ class Intake:
                 posts.append(queue.popleft())
                 size += len(posts[-1].body.text)
         posts = [post for post in posts if post.receipt.set_running_or_notify_cancel()]
-        try:
-            self._store_posts(board, posts)
-        except Exception as error:
-            for post in posts:
-                if not post.receipt.done():
-                    post.receipt.set_exception(error)
+        for votes in sorted({post.body.votes_only for post in posts}):  # They are read apart.
+            alike = [post for post in posts if post.body.votes_only == votes]
+            try:
+                self._store_posts(board, alike)
+            except Exception as error:
+                for post in alike:
+                    if not post.receipt.done():
+                        post.receipt.set_exception(error)
         with self._lock:
             if queue:  # To the back of the line, so that a busy board cannot keep a worker.
                 self._workers.submit(self._work, board)
@@ -108,7 +110,7 @@ class Intake:
         try:
             config = self._store.config(board)
         except NotFound:
-            if all(post.body.votes_only for post in posts):
+            if posts[0].body.votes_only:
                 raise
             config = self._store.create(board, BoardSettings())
         for _ in range(RACES):
@@ -146,12 +148,13 @@ class Intake:
         self._store_in(board, config, posts[len(posts) // 2 :])
 
     def _read(self, board: str, config: BoardConfig, bodies: list[Body]) -> tuple[Read, Commit]:
-        now, booth, recent = time.time(), None, RecentVotes({})
-        if any(body.votes_only for body in bodies):
+        now, recent = time.time(), RecentVotes({})
+        if bodies[0].votes_only:
             roster, recent = self._roster(board), RecentVotes(self._store.positions(board))
             roster.update(config)
-            booth = Booth(config, roster, recent, now)
-        read = read_bodies(bodies, config.settings, now, booth)
+            read = read_votes(bodies, config.settings, now, Booth(config, roster, recent, now))
+        else:
+            read = read_events([body.text for body in bodies], config.settings, now)
         # The delta holds only what this board keeps, so another of its name must not get it.
         return read, Commit(random_id(), read.delta, recent.moves(), read.letters, config.id)
 

@@ -8,16 +8,19 @@ import msgspec
 
 from duelrank import limits
 from duelrank.errors import InputError, quote
-from duelrank.events.batch import Batch
 from duelrank.events.tallies import FEATURE, TAG
 from duelrank.events.values import parse_name
 from duelrank.publishing.audiences import hidden_in
+from duelrank.readers.stream import Stream
 from duelrank.storage.base import BoardConfig
 from duelrank_consumers.http.lines import Line
 from duelrank_consumers.http.recent import RecentVotes
 from duelrank_consumers.http.roster import Roster
 
 Fields = dict[str, Any]
+
+# Votes have the standard fields whatever the board's `reading`, so the page can vote on any board.
+STANDARD = Stream()
 
 
 class Vote(NamedTuple):
@@ -43,20 +46,21 @@ class Booth:
 
     def read(self, lines: Sequence[Line], sees_hidden: bool) -> Iterator[Vote | InputError]:
         """A verdict on each line."""
-        batch, read = Batch(self._now), list[tuple[Fields, bool] | InputError]()
-        for line in lines:
+        events, undos, faults = list[Fields](), list[bool](), dict[int, InputError]()
+        for index, line in enumerate(lines):
             try:
                 fields, undo = self._fields(line)
-                batch.add_mapping(fields)
-                read.append((fields, undo))
             except InputError as error:
-                read.append(error.with_traceback(None))
-        tallies = batch.tallies()
-        names, rows = tallies.items.to_list(), tallies.rows.iter_rows(named=True)
+                fields, undo, faults[index] = {}, False, error.with_traceback(None)
+            events.append(fields)
+            undos.append(undo)
+        taken = STANDARD.read(events, self._now)
+        faults = {each.message: InputError(each.cause) for each in taken.rejections} | faults
+        names, rows = taken.tallies.items.to_list(), taken.tallies.rows.iter_rows(named=True)
         hidden = set() if sees_hidden else self._hidden
-        for each in read:
-            if isinstance(each, InputError):
-                yield each
+        for index, each in enumerate(zip(events, undos, strict=True)):
+            if index in faults:
+                yield faults[index]
                 continue
             row = next(rows)
             row["a"], row["b"] = names[row["a"]], names[row["b"]]

@@ -42,7 +42,7 @@ async def post_events(request: Request, board: str, duelrank_vote: AsVotes = Fal
     posted = submit() if len(body) < QUICK_BYTES else await run_in_threadpool(submit)
     receipt = await asyncio.wrap_future(posted)
     answer = msgspec.to_builtins(receipt)
-    if receipt.accepted:
+    if receipt.accepted or (receipt.passed_over and not receipt.rejected):
         return json_response(answer)
     cause = receipt.rejected[0].reason if receipt.rejected else "the body holds none"
     return json_response({**problem("invalid", f"no event was accepted: {cause}"), **answer}, 422)

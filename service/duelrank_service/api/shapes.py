@@ -42,6 +42,7 @@ class Answer(Struct, omit_defaults=True):
     accepted: int
     rejected: list[Rejection]
     more_rejected: Annotated[int, Meta(description="Rejections beyond those listed.")] = 0
+    passed_over: Annotated[int, Meta(description="Records that `reading` leaves out.")] = 0
     unmatched: Annotated[int, Meta(description="Accepted undos that found no vote.")] = 0
 
 
