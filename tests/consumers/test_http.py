@@ -18,6 +18,7 @@ from duelrank.storage.format import unpack_tallies
 from duelrank.storage.replica import read_ledger
 from duelrank_consumers import http
 from duelrank_consumers.http.bodies import read_events
+from tests.engine.readers.test_one_intake import total
 
 WIN = {"winner": "oak", "loser": "elm"}
 LINE = json.dumps(WIN).encode()
@@ -193,6 +194,37 @@ def test_the_shortcut_never_differs_on_a_damaged_body():
 
 def test_the_shortcut_leaves_an_event_that_is_split_over_lines():
     assert uniform.columns([b"%b\n%b\n" % (LINE, LINE.replace(b", ", b",\n"))]) is None
+
+
+@pytest.mark.parametrize("size", [1, 100])
+def test_bodies_are_read_in_pieces_as_they_are_whole(monkeypatch, size):
+    def read():
+        read = read_events(bodies, BoardSettings(), 0)
+        return read.receipts, read.letters, total([unpack_tallies(read.delta)[0]])
+
+    events = [WIN, [WIN], WIN | {"weight": 2, "loser": "ash"}, {}, WIN | {"tags": {"t": 1}}] * 3
+    array, lines = json.dumps(events, indent=1).encode(), [json.dumps(e).encode() for e in events]
+    bodies = [
+        LINE,
+        array,
+        array[:-1],
+        b"",
+        b"\n \n\n".join(lines),
+        json.dumps(WIN, indent=50).encode(),
+    ]
+    whole = read()
+    monkeypatch.setattr(http.pieces, "PIECE_BYTES", size)
+    assert read() == whole
+    assert [each.accepted for each in whole[0]] == [1, 9, 0, 0, 9, 1]
+
+
+def test_a_flood_of_tag_names_over_many_pieces_stays_narrow(monkeypatch):
+    monkeypatch.setattr(http.pieces, "PIECE_BYTES", 20_000)
+    events = [WIN | {"tags": {f"t{n}": "x", "kind": "code"}} for n in range(5_000)]
+    rows = unpack_tallies(read_events([json.dumps(events).encode()], BoardSettings(), 0).delta)[
+        0
+    ].rows
+    assert (rows["tag:kind"].count(), rows.width < 500) == (5_000, True)
 
 
 def test_bodies_that_share_a_commit_count_their_own_records():

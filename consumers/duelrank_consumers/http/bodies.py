@@ -1,5 +1,6 @@
 """Turn bodies into one delta, its dead letters and a receipt for each."""
 
+from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,10 +12,11 @@ from duelrank import limits
 from duelrank.errors import InputError
 from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings, Dimension, StreamOptions
-from duelrank.readers import stream
+from duelrank.readers.stream import Stream
 from duelrank.storage.base import DEAD_LETTERS, DeadLetter
 from duelrank.storage.format import pack_tallies
 from duelrank_consumers.http.lines import split
+from duelrank_consumers.http.pieces import pieces, rejoined
 from duelrank_consumers.http.votes import STANDARD, Booth
 
 PAYLOAD_BYTES = 1_000  # of a rejected event, in its dead letter
@@ -58,16 +60,24 @@ class Read(NamedTuple):
 def read_events(bodies: Sequence[bytes], settings: BoardSettings, arrival: float) -> Read:
     reader = _stream(msgspec.json.encode(settings.reading), settings.keep)
     stamp = int(arrival) if settings.stamp_time else None
-    taken = reader.read(bodies, arrival, stamps=stamp, arrays=True)
-    accepted, passed = (
-        np.bincount(each, minlength=len(bodies)).tolist() for each in (taken.messages, taken.passed)
-    )
-    receipts = [Receipt(n, [], passed_over=k) for n, k in zip(accepted, passed, strict=True)]
-    for each in taken.rejections:
-        receipts[each.message].reject(each.line, each.cause)
-    letters = [_letter(each, arrival) for each in taken.rejections[-DEAD_LETTERS:]]
-    older = len(taken.rejections) - len(letters)  # The store only counts these, so any will do.
-    return _packed(taken.tallies.keeping(settings), receipts, letters[:1] * older + letters)
+    receipts, parts = [Receipt(0, []) for _ in bodies], []
+    letters = deque[DeadLetter](maxlen=DEAD_LETTERS)
+    for messages, places, arrays in pieces(bodies):
+        taken = reader.read(messages, arrival, stamps=stamp, arrays=arrays)
+        parts.append(taken.tallies)
+        counts = (np.bincount(of, minlength=len(places)) for of in (taken.messages, taken.passed))
+        for (body, _), accepted, passed in zip(
+            places, *map(np.ndarray.tolist, counts), strict=True
+        ):
+            receipts[body].accepted += accepted
+            receipts[body].passed_over += passed
+        for message, line, cause, record in taken.rejections:
+            body, before = places[message]
+            receipts[body].reject(before + line, cause)
+            payload = bytes(record).strip()[:PAYLOAD_BYTES].decode(errors="replace")
+            letters.append(DeadLetter("http", f"line {before + line}", cause, payload, arrival))
+        del taken
+    return _packed(rejoined(parts).keeping(settings), receipts, list(letters))
 
 
 def read_votes(
@@ -91,14 +101,9 @@ def read_votes(
 
 
 @lru_cache(limits.BOARDS)
-def _stream(reading: bytes, keep: tuple[Dimension, ...]) -> stream.Stream:
+def _stream(reading: bytes, keep: tuple[Dimension, ...]) -> Stream:
     """The options come as JSON, since they cannot be hashed."""
-    return stream.Stream(msgspec.json.decode(reading, type=StreamOptions | None), keep)
-
-
-def _letter(rejection: stream.Rejection, arrival: float) -> DeadLetter:
-    payload = rejection.record.strip()[:PAYLOAD_BYTES].decode(errors="replace")
-    return DeadLetter("http", f"line {rejection.line}", rejection.cause, payload, arrival)
+    return Stream(msgspec.json.decode(reading, type=StreamOptions | None), keep)
 
 
 def _packed(tallies: Tallies, receipts: list[Receipt], letters: list[DeadLetter]) -> Read:
@@ -107,4 +112,6 @@ def _packed(tallies: Tallies, receipts: list[Receipt], letters: list[DeadLetter]
         tallies = tallies.merged()
     delta = pack_tallies(tallies) if accepted else None
     rejected = sum(len(receipt.rejected) + receipt.more_rejected for receipt in receipts)
+    if letters:  # The store only counts those that it has no room for, so any letter will do.
+        letters = letters[:1] * (rejected - len(letters)) + letters
     return Read(delta, accepted, rejected, letters, receipts, crowded)

@@ -34,13 +34,18 @@ def check_size(body: bytes, most: int) -> None:
 
 def split(body: bytes) -> Sequence[Line]:
     """A body is one JSON value, which may be an array of events, or else one event a line."""
+    whole = values(body)
+    return body.removeprefix(codecs.BOM_UTF8).split(b"\n") if whole is None else whole
+
+
+def values(body: bytes) -> Sequence[msgspec.Raw] | None:
+    """The events of a body that is one JSON value; None if it has one a line."""
     body = body.removeprefix(codecs.BOM_UTF8)
     try:
         return _elements(body) if _is_array(body) else [_whole(body)]
     except (msgspec.DecodeError, RecursionError):
-        if re.match(rb"\s*\[\s*\{", body):
-            return [body]  # A broken array: some of its lines would pass for events.
-        return body.split(b"\n")
+        # Some lines of a broken array would pass for events.
+        return [msgspec.Raw(body)] if re.match(rb"\s*\[\s*\{", body) else None
 
 
 def _is_long_array(body: bytes, most: int) -> bool:

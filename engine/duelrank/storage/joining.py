@@ -19,17 +19,17 @@ def joined(deltas: Iterable[Tallies]) -> Iterator[Tallies]:
         declares = delta.rows.is_empty()  # Only a batch without rows declares its items.
         rows, columns = rows + len(delta.rows), columns.union(delta.rows.columns)
         if group and (declares or rows * len(columns) > CELLS):
-            yield _join(group)
+            yield join(group)
             group, rows, columns = [], len(delta.rows), set(delta.rows.columns)
         if declares:
             yield delta
         else:
             group.append(delta)
     if group:
-        yield _join(group)
+        yield join(group)
 
 
-def _join(group: list[Tallies]) -> Tallies:
+def join(group: list[Tallies]) -> Tallies:
     if len(group) == 1:
         return group[0]
     names = Names()

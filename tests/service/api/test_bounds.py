@@ -210,4 +210,6 @@ def test_the_largest_junk_that_fits_is_rejected_in_little_memory(capped):
     assert capped.post("/v1/boards/b/items", content=nested).status_code == 422
     answer = capped.post(EVENTS, content=nested + b"\n" + LINE).json()
     assert (answer["accepted"], "bytes long" in answer["rejected"][0]["reason"]) == (1, True)
+    fields = b'{"winner": [%b0]}\n' % (b"[]," * 300_000)
+    assert len(capped.post(EVENTS, content=fields * 16).json()["rejected"]) == 16
     assert capped.post(EVENTS, content=b"no\n" * 500_000).json()["more_rejected"] == 499_000

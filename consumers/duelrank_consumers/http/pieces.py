@@ -1,0 +1,67 @@
+"""Read bodies a piece at a time, since decoded JSON can take 200 times the room of its text."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from duelrank.events.tallies import Tallies, affordable
+from duelrank_consumers.http.lines import values
+
+PIECE_BYTES = 1 << 19  # A post of 10,000 plain events is one piece.
+
+
+class Piece(NamedTuple):
+    """Messages for one reading."""
+
+    messages: Sequence[bytes | msgspec.Raw]
+    places: Sequence[tuple[int, int]]  # for each, its body and the lines that come before it there
+    arrays: bool  # Only a whole body may be an array.
+
+
+def pieces(bodies: Sequence[bytes]) -> Iterator[Piece]:
+    """Small bodies together and large ones in parts, in order."""
+    for span in _spans(bodies):
+        if len(bodies[span.start]) > PIECE_BYTES:
+            yield from _parts(bodies[span.start], span.start)
+        else:
+            yield Piece(bodies[span.start : span.stop], [(k, 0) for k in span], arrays=True)
+
+
+def rejoined(parts: list[Tallies]) -> Tallies:
+    """The tallies of all pieces, with no more columns than one batch may have."""
+    if len(parts := [each for each in parts if len(each.rows)]) < 2:
+        return parts[0] if parts else Tallies.of_items()
+    from duelrank.storage.joining import join  # It loads numba, which small posts never need.
+
+    uses = Counter[str]()
+    for each in parts:
+        uses.update({column.name: column.count() for column in each.rows})
+    kept = set(affordable(uses, sum(len(each.rows) for each in parts)))
+    return join([Tallies(p.items, p.rows[[n for n in p.rows.columns if n in kept]]) for p in parts])
+
+
+def _parts(body: bytes, index: int) -> Iterator[Piece]:
+    if (whole := values(body)) is not None:
+        for span in _spans(whole):
+            yield Piece(whole[span.start : span.stop], [(index, k) for k in span], arrays=False)
+        return
+    start = before = 0
+    while start < len(body):
+        end = body.find(b"\n", start + PIECE_BYTES) + 1 or len(body)
+        text = body[start:end].lstrip()
+        before += body.count(b"\n", start, end - len(text))
+        if text:
+            yield Piece([text], [(index, before)], arrays=False)
+        start, before = end, before + text.count(b"\n")
+
+
+def _spans(texts: Sequence[bytes | msgspec.Raw]) -> Iterator[range]:
+    """Runs of texts that fit in a piece; one that does not stands alone."""
+    start, ends = 0, np.cumsum([0, *map(len, texts)])
+    while start < len(texts):
+        stop = max(start + 1, int(ends.searchsorted(ends[start] + PIECE_BYTES, "right")) - 1)
+        yield range(start, stop)
+        start = stop
