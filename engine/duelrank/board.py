@@ -47,7 +47,8 @@ class Board:
         """Add files, a frame or event dicts. If any of it is refused, none of it is added."""
         options = ReadOptions.parse(_plain(reading))
         settings, notes = self._ledger.settings, Notes()
-        self._count(list(read(data, options, settings, self._view.options, notes=notes)))
+        view, known = self._view.options, self._ledger.columns
+        self._count(list(read(data, options, settings, view, notes=notes, known=known)))
         if notes.sentences():
             self._notes.update(notes)
             self._ranking = None

@@ -16,7 +16,7 @@ from typing import TypeVar
 import msgspec
 
 from duelrank.errors import InputError, OptionError
-from duelrank.events.tallies import Tallies
+from duelrank.events.tallies import FEATURE, TAG, Tallies
 from duelrank.ledger.ledger import Ledger
 from duelrank.ledger.seen import SeenIds
 from duelrank.options import BoardSettings, ViewOptions
@@ -69,10 +69,13 @@ def load(
     """
     planned = _plan(store, check_name(board, "board"), settings or {})
     wanted, view, spellings = planned.settings, _all_views(planned), Spellings(options.case)
+    known = [*(TAG + name for name in view.tags), *(FEATURE + name for name in view.features or ())]
     with TemporaryFile() as spool:
         contents = []
         for path in paths:
-            batches = read(path, options, wanted, view, strict=True, spellings=spellings)
+            batches = read(
+                path, options, wanted, view, strict=True, spellings=spellings, known=known
+            )
             name = None if path == STDIN else _full_path(path)
             contents.append(Content(name, batches, spool))
         config = _patiently(lambda: store.create(board, wanted))

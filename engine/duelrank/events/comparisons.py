@@ -57,7 +57,7 @@ def compare(
             differ = (again != outcome) & (np.maximum(again, outcome) < PENDING)
             outcome = np.where(differ, np.uint8(TIE), outcome)
         if "winner" in fields.tentative:
-            outcome = np.where(outcome == UNKNOWN, np.uint8(PENDING), outcome)
+            outcome = np.where(_unexplained(names, winner, outcome), np.uint8(PENDING), outcome)
         else:
             sieve.adopt(own)
         found.outcome = outcome if every else np.where(sided, outcome, np.uint8(A))
@@ -74,6 +74,13 @@ def skip_selves(items: Numbered, sieve: Sieve) -> None:
     if (same := a == b).any():
         same &= ~np.isin(a, [items.blank, *items.causes])
         sieve.skip(same, ITSELF, lambda row: f"{quote(items.name(a[row]))} is compared with itself")
+
+
+def _unexplained(names: Numbered, winner: Ints, outcome: np.ndarray) -> Mask:
+    """Unknown winners. A number among them is a code in every row, even if an item shares it."""
+    unknown: Mask = outcome == UNKNOWN
+    codes = [each for each in np.unique(winner[unknown]) if names.name(each).isdecimal()]
+    return unknown | np.isin(winner, codes)
 
 
 def _names(columns: Mapping[str, Column], size: int) -> tuple[Numbered, dict[str, Ints]]:

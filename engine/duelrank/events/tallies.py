@@ -12,6 +12,8 @@ from duelrank.options import BoardSettings, Dimension, seconds
 TAG = "tag:"
 FEATURE = "feature:"
 CELLS = 2_000_000  # of a batch's tags, and of its features, unless a board could use more
+# A board takes the first names that come, and those of one event come together.
+FIRST_NAMES = limits.BOARD_DIMENSIONS + limits.EVENT_DIMENSIONS
 
 _TYPES = {
     "a": pl.UInt32(),
@@ -43,14 +45,15 @@ def affordable(uses: Mapping[str, int], rows: int, known: Collection[str] = ()) 
     """The columns that a batch keeps, of these with so many values each, in the same order.
 
     Every name costs a cell in every row, and a board keeps only a few. So in a flood of names,
-    the batch keeps those that the board is `known` to have, those that an empty board would take
-    (and one more, for its note), and the most used. Events count without the rest.
+    the batch keeps those that the board is `known` to have, those that an empty board might
+    take, and the most used. Events count without the rest.
     """
-    room = min(max(CELLS // max(rows, 1), limits.BOARD_DIMENSIONS), 4 * limits.BATCH_DIMENSIONS)
+    room = CELLS // max(rows, 1) - FIRST_NAMES
+    room = min(max(room, limits.BOARD_DIMENSIONS), 4 * limits.BATCH_DIMENSIONS)
     dropped: set[str] = set()
     for prefix in (TAG, FEATURE):
         names = [name for name in uses if name.startswith(prefix) and name not in known]
-        later = names[limits.BOARD_DIMENSIONS + 1 :]
+        later = names[FIRST_NAMES:]
         dropped.update(sorted(later, key=lambda name: -uses[name])[room:])
     return [name for name in uses if name not in dropped]
 

@@ -106,6 +106,8 @@ class Converter:
         keep, verdicts = sieve.settle()
         if program:
             verdicts = [v if v.idle == LABELLED else v._replace(idle=None) for v in verdicts]
+        elif rows.is_empty:
+            verdicts = list(doubts.other_shapes(verdicts, rows.is_empty, mapped, layout.events))
         account.enter(verdicts, lambda row: rows.place(mapped.records[row]))
         account.counted += sieve.size if keep is None else int(keep.sum())
         if "time" not in self.request.settings.keep:
@@ -119,7 +121,7 @@ class Converter:
                         field, f"rows count without a {field} where it cannot be read", why
                     )
         self._first = False
-        return checked.tallies(keep)[0]
+        return self.request.tallies(checked, keep)
 
     def _faults(self, rows: Rows, fields: FieldMap) -> dict[int, str]:
         """A formula's error reads as a blank, which would pass for a weight of 1."""

@@ -1,6 +1,6 @@
 """A header only proposes. These check that a table's values bear out what their names suggest."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -10,9 +10,9 @@ from duelrank.arrays.index import SEED, Index, combined, grown
 from duelrank.errors import InputError, quote
 from duelrank.events.columns import Column, Mask, as_text, cells, filled
 from duelrank.events.comparisons import Comparisons
-from duelrank.events.mapping import FieldMap
+from duelrank.events.mapping import FieldMap, Mapped
 from duelrank.events.numbers import series
-from duelrank.events.sieve import BLANK, UNPLAYED, Sieve
+from duelrank.events.sieve import BLANK, UNPLAYED, Sieve, Verdict
 from duelrank.events.validator import Checked
 from duelrank.events.winners import TIE, A, B
 
@@ -41,8 +41,22 @@ def check_text(
             sieve.refuse(filled(extra.str.strip_chars()), lambda _: cause)
 
 
+def other_shapes(
+    verdicts: list[Verdict], is_empty: Callable[[int], bool], mapped: Mapped, events: bool
+) -> Iterator[Verdict]:
+    """A record that has values but no sides is not blank. Among events, it is unreadable."""
+    for rows, cause, idle in verdicts:
+        if idle != BLANK:
+            yield Verdict(rows, cause, idle)
+            continue
+        empty = rows.copy()
+        empty[rows] = list(map(is_empty, mapped.records[rows].tolist()))
+        yield Verdict(empty, cause, BLANK)
+        yield Verdict(rows & ~empty, cause, None if events else UNPLAYED)
+
+
 def skip_byes(found: Comparisons, sieve: Sieve) -> None:
-    """An item called BYE that never wins or ties is the want of an opponent."""
+    """An item called BYE that never wins is the want of an opponent."""
     if "bye" not in found.items.text.lower():
         return
     (a, b), names = found.items.columns, found.items.series

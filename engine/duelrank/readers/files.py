@@ -51,7 +51,9 @@ def read_file(path: str, converter: Converter) -> Iterator[Tallies]:
 
             def chunks() -> Iterator[bytes]:
                 done, unpacked, whole = 0, 0, False
-                while chunk := stream.read(BLOCK_BYTES):
+                while chunk := stream.read(
+                    _block_size(raw) if size and not packed else BLOCK_BYTES
+                ):
                     whole |= not unpacked and chunk.startswith((_PARQUET, *_WORKBOOKS))
                     unpacked += len(chunk)
                     if whole:
@@ -63,6 +65,15 @@ def read_file(path: str, converter: Converter) -> Iterator[Tallies]:
             yield from _read(chunks(), file if size and not packed else None, converter)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(getattr(error, "strerror", None) or str(error)) from None
+
+
+def _block_size(file: BinaryIO) -> int:
+    """Up to the end of a line if one is near, since a block that ends elsewhere must be copied."""
+    start = file.tell()
+    file.seek(start + BLOCK_BYTES)
+    rest = file.readline(BLOCK_BYTES >> 8)
+    file.seek(start)
+    return BLOCK_BYTES + len(rest)
 
 
 def read_records(

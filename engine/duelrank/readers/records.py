@@ -75,9 +75,12 @@ def _table(
         known[f"{name}" if each is None else f"{name}.{each}"] = each is None
     objects = {name for name, holds in known.items() if holds and key(name) not in CONTEXTS}
 
+    def is_empty(row: int) -> bool:
+        return all(v is None or (isinstance(v, str) and not v.strip()) for v in rows[row].values())
+
     def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
         columns = {name: nested.at(name) or [None] * len(rows) for name in wanted}
-        yield Rows(columns, len(rows), listed(unit, numbers), faults)
+        yield Rows(columns, len(rows), listed(unit, numbers), faults, is_empty=is_empty)
 
     return Table(list(known), read, kind, objects), rows
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from duelrank.errors import Error
+from duelrank.events.columns import Mask
 from duelrank.events.fields import dimension
-from duelrank.events.tallies import FEATURE, TAG
+from duelrank.events.tallies import FEATURE, FIRST_NAMES, TAG, Tallies
+from duelrank.events.validator import Checked
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.layout import Layout, propose, recognize
 from duelrank.readers.options import ReadOptions
@@ -28,6 +30,16 @@ class Request:
     strict: bool  # Every dimension that is kept must be readable, even if the view ignores it.
     spellings: Spellings
     headings: set[str]  # gathers those of every table
+    known: set[str]  # the columns that the board has; gathers those that it may have taken since
+
+    def tallies(self, checked: Checked, keep: Mask | None) -> Tallies:
+        """The rows that count. A flood of new names displaces none that came before it."""
+        tallies, _ = checked.tallies(keep, self.known)
+        for prefix in (TAG, FEATURE) if checked.objects else ():
+            room = FIRST_NAMES - sum(name.startswith(prefix) for name in self.known)
+            new = [n for n in tallies.rows.columns if n.startswith(prefix) and n not in self.known]
+            self.known.update(new[: max(room, 0)])
+        return tallies
 
     def layout(self, table: Table) -> Layout:
         options, view = self.options, self.view

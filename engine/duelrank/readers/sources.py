@@ -34,13 +34,14 @@ def read(
     spellings: Spellings | None = None,
     headings: set[str] | None = None,
     notes: Notes | None = None,
+    known: Iterable[str] = (),
 ) -> Iterator[Tallies]:
     """Read paths, frames or event dicts, in their order. Raises InputError.
 
     A table's time or voter that cannot be read is left blank, unless the view uses it or `strict`
     is set. Calls that share `spellings` compare their names' case. `headings` gains those of
     each table. What was recognized and skipped goes to the logger `duelrank.readers`, at INFO, and
-    to `notes`.
+    to `notes`. `known` are the columns that the board has.
     """
     if isinstance(data, Tallies):
         yield data
@@ -49,7 +50,7 @@ def read(
         spellings or Spellings(options.case),
         set() if headings is None else headings,
     )
-    request = Request(options, settings, view, strict, spellings, headings)
+    request = Request(options, settings, view, strict, spellings, headings, set(known))
     for name, batches in _sources(data):
         account = Account(name, options.skip_bad)
         try:

@@ -9,7 +9,7 @@ from duelrank.arrays.index import Names
 from duelrank.errors import InputError, quote
 from duelrank.events.columns import Column, as_text
 from duelrank.events.names import Numbered
-from duelrank.events.numbers import series
+from duelrank.events.numbers import MISSING, series
 
 NAMESAKES = 0.2  # If a larger share of names has several ids, those are ids of something else.
 
@@ -89,8 +89,10 @@ class Spellings:
     def part_namesakes(self, items: Numbered, a_ids: Column, b_ids: Column) -> Numbered:
         """A name with a second id is a second item, called NAME (ID)."""
         ids = pl.concat([series(as_text(each)).alias("id") for each in (a_ids, b_ids)])
-        rows = pl.DataFrame({"code": np.concatenate(items.columns), "id": ids.str.strip_chars()})
-        named = ~pl.col("code").is_in([items.blank, *items.causes]) & (pl.col("id") != "")
+        ids = ids.str.strip_chars().str.strip_suffix(".0")  # A blank cell makes floats of ids.
+        rows = pl.DataFrame({"code": np.concatenate(items.columns), "id": ids})
+        named = ~pl.col("code").is_in([items.blank, *items.causes])
+        named &= ~pl.col("id").str.to_lowercase().is_in(["", "nan", *MISSING])
         pairs = rows.unique(maintain_order=True).filter(named)
         several = pairs.filter(pl.col("code").is_duplicated())["code"].n_unique()
         if several > max(1, NAMESAKES * pairs["code"].n_unique()) or len(pairs) > 2 * len(

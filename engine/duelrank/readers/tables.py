@@ -19,6 +19,7 @@ class Rows:
     place: Callable[[int], str]  # where a row is in its source, such as "line 7"
     faults: Mapping[int, str] = field(default_factory=dict)  # rows that could not be decoded
     errors: Mapping[str, Sequence[int]] = field(default_factory=dict)  # of formulas, by column
+    is_empty: Callable[[int], bool] | None = None  # whether a record has no value at all
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,8 @@ FORMS = {
     "utf-16 without a mark": CSV.encode("utf-16-le"),
     "cp1252": CSV.encode("cp1252"),
     "a stray byte in an unused cell": CSV.encode().replace(b"tie", b"tie,\xa0"),
+    "a damaged letter in an unused cell": CSV.encode().replace(b"tie", b"tie,caf\xe9", 1),
+    "a cell that declares an encoding": CSV.replace("tie", "tie,<meta charset=koi8-r>"),
     "gzip": gzip.compress(CSV.encode()),
     "json lines": FRAME.write_ndjson(),
     "json array": FRAME.write_json(),

@@ -278,3 +278,48 @@ def test_judges_exports(rows, data, name, first, second, ties):
 def test_a_season_inside_an_object(data):
     ranking = duelrank.rank(data / "exports/en.1.json", intervals=False)
     assert (ranking.summary["events"], len(ranking)) == (380, 20)
+
+
+def test_a_record_of_another_shape_is_never_taken_for_a_blank_one(results, file):
+    lines = ['{"winner": "oak", "loser": "elm"}', '{"winner": null, "note": ""}', "{}"]
+    assert results(file("\n".join(lines))) == {"oak>elm": 1}
+    other = '{"match": {"won": "elm", "lost": "oak"}}'
+    with pytest.raises(InputError, match="line 4: an event needs a, b and winner"):
+        results(file("\n".join([*lines, other])))
+    table = file('{"white": "oak", "black": "elm", "result": "1-0"}\n' + other)
+    assert "Skipped 1 row: 1 without a result." in duelrank.rank(table).summary["notes"]
+
+
+def test_a_flood_of_tag_names_displaces_none_that_the_board_has(monkeypatch):
+    win = {"winner": "oak", "loser": "elm"}
+    rare = win | {"tags": {"rare": "x"}}
+    flood = [win | {"tags": {f"t{number}": "x"}} for number in range(2_000)]
+    board = duelrank.Board(where={"rare": "x"})
+    board.add(rare)
+    board.add([*flood, rare])
+    assert board.refit().summary["events"] == 2
+    monkeypatch.setattr("duelrank.readers.records.BATCH_RECORDS", 2_001)
+    ranking = duelrank.rank([rare, *flood, *flood, rare], where={"rare": "x"})
+    assert ranking.summary["events"] == 2
+
+
+def test_one_header_is_read_as_each_call_asks(results):
+    games = [{"a": "oak", "b": "elm", "winner": "red", "n": 3}]
+    assert results(games, label={"red": "a"}) == {"oak>elm": 1}
+    assert results(games, label={"red": "b"}) == {"elm>oak": 1}
+    assert results(games, label={"red": "b"}, column={"count": "n"}) == {"elm>oak": 3}
+    assert results(games, label={"red": "b"}, only={"n": 4}) == {}
+
+
+def test_a_missing_or_respelled_id_makes_no_namesake(results, file):
+    header = "winner_name,loser_name,winner_id,loser_id\n"
+    for again in ("NA", "nan", "2.0"):
+        games = file(f"{header}oak,elm,1,2\nelm,oak,{again},1\n")
+        assert results(games) == {"oak>elm": 1, "elm>oak": 1}
+
+
+def test_a_code_for_the_winning_side_is_not_taken_for_a_team_with_that_number(results, file):
+    games = file(
+        "home,away,home_score,away_score,winner\n7,1,3,0,1\n7,8,2,0,1\n2,8,0,1,2\n8,7,0,1,2\n"
+    )
+    assert results(games) == {"7>1": 1, "7>8": 2, "8>2": 1}

@@ -61,6 +61,7 @@ def test_standard_input_in_an_ascii_locale_imports_only_what_it_needs():
     imported = {line.split()[-1] for line in result.stderr.decode().splitlines()}
     assert "polars" in imported
     assert not imported & {"pandas", "pyarrow", "matplotlib", "fastexcel", "dateutil"}
+    assert "chardet" not in imported
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 
-import chardet
 import numpy as np
 
 from duelrank import limits
@@ -13,7 +12,6 @@ from duelrank.errors import InputError
 BLOCK_LINES = 1 << 21  # A chunk of more lines is cut up, since each line costs memory as a row.
 _SMALL_BLOCK = 1 << 18
 _BEYOND_ASCII = re.compile(rb"[^\x01-\x7f]")
-_STRAY = re.compile(rb"(?<=[,;|\s])[\x80-\xff](?=[,;|\s])")
 
 
 def in_utf8(
@@ -32,7 +30,8 @@ def blocks(text: Iterator[bytes]) -> Iterator[bytes]:
                 f"line {line} is over {limits.LINE_BYTES >> 20} MiB long, so it is no result"
             )
         if end := chunk.rfind(b"\n") + 1:
-            yield b"".join([*pending, memoryview(chunk)[:end]])
+            whole = not held and end == len(chunk)
+            yield chunk if whole else b"".join([*pending, memoryview(chunk)[:end]])
             pending, held, line = [], 0, line + lines
         pending.append(chunk[end:])
         held += len(pending[-1])
@@ -79,10 +78,18 @@ def _decoded(
 
 
 def _encoding_of(chunk: bytes) -> str:
-    """chardet's verdict on the text from where ASCII ends, less bytes that are in no word."""
+    """UTF-8, which a few damaged bytes leave it; or else chardet's verdict."""
+    text = chunk.decode(errors="ignore")
+    intact, damaged = (
+        len(text) - len(text.encode("ascii", "ignore")),
+        len(chunk) - len(text.encode()),
+    )
+    if intact >= damaged and b"\0" not in chunk[:4]:
+        return "utf-8"
+    import chardet
+
     start = max(0, next(_BEYOND_ASCII.finditer(chunk)).start() - 16) // 4 * 4
-    sample = _STRAY.sub(b" ", chunk[start : start + 50_000])
-    era = chardet.EncodingEra.MODERN_WEB
+    sample, era = chunk[start : start + 50_000], chardet.EncodingEra.MODERN_WEB
     encoding = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
     if encoding is None:
         raise InputError("this is not text, Parquet or a workbook; if it is text, set --encoding")
