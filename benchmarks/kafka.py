@@ -14,31 +14,31 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer
 
 from benchmarks import football
 from benchmarks.measure import QUICK, report
+from benchmarks.messages import ITEMS, simulated
 from duelrank.storage import open_store
 from duelrank.storage.replica import read_ledger
 from duelrank_consumers.kafka.consumer import consume
 from duelrank_consumers.kafka.member import POLLING, Member
+from duelrank_consumers.kafka.options import parse
 from duelrank_consumers.kafka.positions import Position
-from duelrank_consumers.kafka.settings import KafkaSettings
+from duelrank_consumers.kafka.reading import Reading
 from tests.servers.kafka import Kafka
 from tests.servers.redis import RedisServer
+from tests.servers.registry import Registry
 
-ITEMS = 1_000
 PARTITIONS = 4
-EVENTS = {1: 5_000, 100: 20_000} if QUICK else {1: 600_000, 100: 2_000_000}  # by events a message
+RUNS = [  # the events' shape, how many are in a message, and how many in all
+    *((shape, 1, 200_000) for shape in ("plain", "rich", "nested", "Avro", "Protobuf")),
+    ("plain", 1_000, 1_000_000),
+    ("rich", 1_000, 1_000_000),
+]
 REPEATS = 1 if QUICK else 3
 RESULTS = Path(__file__).parents[2] / "shared" / "data" / "football" / "results.csv"
 
 
-def simulated(events, each):
-    random = np.random.default_rng(0)
-    winners = random.integers(ITEMS, size=events)
-    losers = (winners + random.integers(1, ITEMS, size=events)) % ITEMS
-    lines = [
-        b'{"winner": "item-%d", "loser": "item-%d"}' % pair
-        for pair in zip(winners.tolist(), losers.tolist(), strict=True)
-    ]
-    return [b"\n".join(lines[start : start + each]) for start in range(0, events, each)]
+def now():
+    """The clock, and this process's CPU time, which other work on the machine disturbs less."""
+    return np.array([time.perf_counter(), time.process_time()])
 
 
 class Joined(ConsumerRebalanceListener):
@@ -48,7 +48,7 @@ class Joined(ConsumerRebalanceListener):
         pass
 
     def on_partitions_assigned(self, assigned):
-        self.at = time.perf_counter()
+        self.at = now()
 
 
 def polling(kafka, topic, messages, handle):
@@ -61,7 +61,7 @@ def polling(kafka, topic, messages, handle):
             for records in consumer.poll(200).values():
                 handle(records)
                 messages -= len(records)
-        return time.perf_counter() - joined.at
+        return now() - joined.at
 
 
 def incrementing(client):
@@ -76,7 +76,7 @@ def incrementing(client):
     return handle
 
 
-def consuming(kafka, topic, messages, events, url):
+def consuming(kafka, topic, messages, events, url, options):
     """Seconds for duelrank to commit every message."""
     board, stop, joined, offsets, ends = uuid.uuid4().hex, threading.Event(), Joined(), {}, []
     with open_store(url) as store:
@@ -90,34 +90,41 @@ def consuming(kafka, topic, messages, events, url):
             commit(board, what)
             offsets.update({key: Position.parse(m.new).offset for key, m in what.moves.items()})
             if sum(offsets.values()) == messages:
-                ends.append(time.perf_counter())
+                ends.append(now())
                 stop.set()
 
         store.commit = watched_commit
         with patch.object(Member, "on_partitions_assigned", watched_assign):
-            consume(store, board, KafkaSettings(brokers=kafka.address, topic=topic), stop)
+            source, *reading = parse({"brokers": kafka.address, "topic": topic, **options})
+            consume(store, board, source, stop, Reading(*reading))
         assert read_ledger(store, board).entries().counts.sum() == events
     return ends[0] - joined.at
 
 
-def compare(kafka, redis, each, events):
+def compare(kafka, redis, registry, shape, each, events):
     topic, messages = kafka.create_topic(PARTITIONS), events // each
-    kafka.send(topic, simulated(events, each))
+    values, options = simulated(shape, events, registry)
+    kafka.send(topic, [b"\n".join(values[k : k + each]) for k in range(0, events, each)])
     contenders = {
         "bare poll loop": lambda: polling(kafka, topic, messages, len),
-        "HINCRBY an event": lambda: polling(kafka, topic, messages, incrementing(redis.client)),
-        "duelrank": lambda: consuming(kafka, topic, messages, events, redis.url),
+        "duelrank": lambda: consuming(kafka, topic, messages, events, redis.url, options),
     }
-    rates = dict.fromkeys(contenders, 0.0)
-    for _ in range(REPEATS):
-        for name, run in contenders.items():
+    if shape == "plain":
+        increment = incrementing(redis.client)
+        contenders["HINCRBY an event"] = lambda: polling(kafka, topic, messages, increment)
+    costs = {name: [] for name in contenders}
+    for repeat in range(REPEATS):
+        for name, run in list(contenders.items())[: 2 if repeat else None]:  # HINCRBY is slow.
             redis.flush()
-            rates[name] = max(rates[name], events / run())
+            costs[name].append(run())
+    rates = {name: events / np.min(runs, axis=0) for name, runs in costs.items()}
+    by_clock, by_cpu = rates["duelrank"] / rates["bare poll loop"]
     return {
-        "events a message": each,
-        **rates,
-        "of bare poll": f"{rates['duelrank'] / rates['bare poll loop']:.0%}",
-        "times HINCRBY": rates["duelrank"] / rates["HINCRBY an event"],
+        "events": shape,
+        "in a message": each,
+        "of bare poll": f"{by_clock:.0%}",
+        "by CPU time": f"{by_cpu:.0%}",
+        **{name: float(rate[0]) for name, rate in rates.items()},
     }
 
 
@@ -126,8 +133,12 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         Kafka(Path(folder, "kafka")) as kafka,
         RedisServer(Path(folder, "redis"), appendfsync="everysec") as redis,
+        Registry() as registry,
     ):
-        rows = [compare(kafka, redis, each, events) for each, events in EVENTS.items()]
+        rows = [
+            compare(kafka, redis, registry, shape, each, events // (50 if QUICK else 1))
+            for shape, each, events in RUNS
+        ]
         report(f"One Kafka consumer, in simulated events a second among {ITEMS:,} items", rows)
         if not RESULTS.exists():
             print("\nThe football results are absent, so the whole path was not run.")
