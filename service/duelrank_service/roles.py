@@ -116,6 +116,9 @@ def kafka_source(
     from duelrank_consumers.kafka.reading import Reading
 
     values = {**file.kafka, **given}
+    for name, entries in given.items():  # A flag such as --column adds to the file's table.
+        if isinstance(entries, dict) and isinstance(file.kafka.get(name), dict):
+            values[name] = file.kafka[name] | entries
     values["board"] = board or values.get("board")
     if missing := [name for name in ("brokers", "topic", "board") if not values.get(name)]:
         flags = " and ".join(f"--{name}" for name in missing)

@@ -7,15 +7,13 @@ import msgspec
 from msgspec.structs import fields
 
 from duelrank.errors import OptionError, nearest, quote
-from duelrank.options import Declared
+from duelrank.options import Declared, StreamOptions
 from duelrank.readers.options import ReadOptions
 from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_consumers.schemas.options import SchemaOptions
 
 Kind = TypeVar("Kind", bound=Declared)
 
-# A file's other options need all of its rows, or are about its bytes.
-_SHARED = ("column", "label", "only", "date_order", "decimal")
 _SKIP_BAD = msgspec.Meta(description="Go on even if nearly every message is rejected at the start.")
 
 _FIELDS: list[Any] = [
@@ -24,7 +22,7 @@ _FIELDS: list[Any] = [
         each.type,
         each.default_factory() if callable(each.default_factory) else each.default,
     )
-    for each in (*(f for f in fields(ReadOptions) if f.name in _SHARED), *fields(SchemaOptions))
+    for each in (*fields(StreamOptions), *fields(SchemaOptions))
 ]
 _FIELDS.append(("skip_bad", Annotated[bool, _SKIP_BAD], False))
 TopicOptions = cast(type[Declared], msgspec.defstruct("TopicOptions", _FIELDS, bases=(Declared,)))

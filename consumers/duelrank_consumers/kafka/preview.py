@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from kafka import errors
-from msgspec.structs import replace
 
 from duelrank.errors import quote
 from duelrank.events.tallies import FEATURE, TAG
@@ -53,14 +52,12 @@ def report(
     if not records:
         yield "The topic holds no messages."
         return
-    # No one should wait here for a schema: a line says that it is unknown.
-    schemas = replace(reading.schemas, skip_unknown_schemas=True)
-    reading = Reading(reading.options, schemas)
+    reading = reading.for_samples()
     yield from _section(records, shown, reading, settings)
     if proposal := propose(records, reading, settings):
         yield from ("", "Proposed flags, to add to yours:", "", f"  {as_flags(proposal)}", "")
         yield "With them:"
-        reading = Reading(applied(reading.options, proposal), schemas)
+        reading = Reading(applied(reading.options, proposal), reading.schemas)
         yield from _section(records, shown, reading, settings)
     if not _read(records, reading, settings).accepted:
         for _, value in list(objects(records, reading))[-1:]:

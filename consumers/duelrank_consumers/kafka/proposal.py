@@ -4,6 +4,7 @@ Each object in the messages is offered to the readers of files as a header. A pr
 if the sample, read with it, bears it out.
 """
 
+import re
 import shlex
 import time
 from collections import Counter
@@ -31,17 +32,19 @@ _RESULT = ("a", "b", "winner", "loser", "a_score", "b_score", "draw")
 _IDS = ("eventid", "matchid", "gameid", "voteid", "battleid", "id", "uuid")
 _TIMES = ("time", "timestamp", "endedat", "finishedat", "playedat", "createdat", "date", "ts")
 _VOTERS = ("voter", "voterid", "judge", "worker")
+_LISTED = re.compile(r"(players|teams|items|models|sides|scores?)\.([01])(|\..+)")
 _KINDS = ("type", "eventtype", "kind", "event")
 
 
 def propose(records: Sequence[Record], reading: Reading, settings: BoardSettings) -> Proposal:
     """What to add to the options, to read more of the messages or more of their fields."""
     sample = _Sample(records, reading, settings)
-    best = sample.worth({})
+    best = present = sample.worth({})
     proposal: Proposal = {}
     for column, leaves in sample.candidates():
         found = sample.refined(column, leaves)
-        if (worth := sample.worth(found)) > best:
+        # Another reading of the result must be needed, and not only richer.
+        if (worth := sample.worth(found)) > best and (worth[0] > present[0] or not column):
             best, proposal = worth, found
     return proposal
 
@@ -76,7 +79,7 @@ def leaves_of(value: Any, path: str = "", depth: int = DEPTH) -> dict[str, Any]:
     """The values in an object that are neither objects nor lists, by path."""
     if not isinstance(value, dict | list):
         return {} if value is None else {path: value}
-    inner = value.items() if isinstance(value, dict) else enumerate(value[:2])
+    inner = value.items() if isinstance(value, dict) else enumerate(value[:3])
     found: dict[str, Any] = {}
     for name, each in inner if depth else ():
         if len(found) < WIDTH and not (name == "schema" and "payload" in value):
@@ -131,7 +134,7 @@ class _Sample:
             for path in _named(leaves, names):
                 given = _identity(path, leaves) if field == "event_id" else path
                 more = proposal | {"column": {**proposal["column"], field: given}}
-                sound = field != "event_id" or self._identifies(path)
+                sound = field != "event_id" or self._identifies(given)
                 if sound and self.worth(more) > self.worth(proposal):
                     proposal = more
                     break
@@ -146,8 +149,7 @@ class _Sample:
     def _result(self, shape: Sequence[str], parent: str) -> Column | None:
         within = parent and parent + "."
         paths = {path.removeprefix(within): path for path in shape if path.startswith(within)}
-        for part in (".name", ".id"):  # A side may be an object.
-            paths = {n.removesuffix(part): p for n, p in paths.items() if n.endswith(part)} | paths
+        paths = _aliases(paths)
         try:
             fields = recognize(list(paths), (), ReadOptions(), self._settings, ViewOptions()).fields
         except Error:
@@ -166,11 +168,12 @@ class _Sample:
         moved = {f: p for f, p in found.items() if p != root + f or f in words.values()}
         return {"event": parent, **moved} if root else {**moved}
 
-    def _identifies(self, path: str) -> bool:
+    def _identifies(self, paths: str | tuple[str, ...]) -> bool:
         """An id that two different messages share would make one of them a repeat."""
         seen: dict[str, Any] = {}
-        rows = (row for row in self._rows if path in row)
-        return all(seen.setdefault(str(row[path]), row) == row for row in rows)
+        parts = (paths,) if isinstance(paths, str) else paths
+        rows = (row for row in self._rows if parts[-1] in row)
+        return all(seen.setdefault(repr(list(map(row.get, parts))), row) == row for row in rows)
 
     def _read(self, proposal: Proposal) -> Taken | None:
         try:
@@ -178,6 +181,21 @@ class _Sample:
         except Error:
             return None
         return stream.read(self._values, time.time(), envelopes=self._envelopes)
+
+
+def _aliases(paths: Mapping[str, str]) -> dict[str, str]:
+    """The paths, with a header's names for sides that are objects or a list of two."""
+    found = dict(paths)
+    for name, path in paths.items():
+        listed = _LISTED.fullmatch(name)
+        if listed and not any(other.startswith(listed[1] + ".2") for other in paths):
+            score = ".score" * listed[1].startswith("score")
+            found["ab"[int(listed[2])] + score + listed[3]] = path
+    # An id comes before a name, which two players may share.
+    found = {n: p for n, p in found.items() if n.removesuffix(".name") + ".id" not in found}
+    for part in (".id", ".name"):
+        found = {n.removesuffix(part): p for n, p in found.items() if n.endswith(part)} | found
+    return found
 
 
 def _headers(record: Record) -> dict[str, Any]:

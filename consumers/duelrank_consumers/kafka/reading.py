@@ -1,7 +1,6 @@
 """How a topic's messages are read: first decoded, and then through the one intake."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -27,10 +26,13 @@ class Reading:
         self._streams = {BoardSettings().keep: Stream(self.options, BoardSettings().keep)}
         self._values = Decoder(self.schemas)
         # A key is decoded only to look inside it, since a number's bytes also start like a frame.
-        named = ([p] if isinstance(p, str) else p for p in self.options.column.values())
-        inside = any(p.startswith("message:key.") for p in chain(self.options.only, *named))
+        inside = any(p.startswith("message:key.") for p in self.options.paths)
         registry = replace(self.schemas, schema=None, schema_message=None)
         self._keys = Decoder(registry) if inside and registry.schema_registry else None
+
+    def for_samples(self) -> "Reading":
+        """The same, but a schema that the registry does not know is not waited for."""
+        return Reading(self.options, replace(self.schemas, skip_unknown_schemas=True))
 
     def decode(self, records: Sequence[Record]) -> tuple[Sequence[Any], dict[int, str]]:
         """The messages' values, and by index the cause for each that has none."""

@@ -47,8 +47,10 @@ class Trial:
     def _look_around(
         self, batch: Messages, settings: BoardSettings, offsets: Mapping[int, int]
     ) -> None:
+        reading = self._reading.for_samples()
+
         def read(records: Sequence[Record]) -> Messages:
-            messages = Messages(settings, time.time(), self._reading)
+            messages = Messages(settings, time.time(), reading)
             messages.add(records)
             return messages
 
@@ -60,7 +62,7 @@ class Trial:
         if read(past).accepted or any(map(_is_good, ends)):
             self._over = True
         elif max(len(each.spoiled) for each in (batch, *ends)) >= FEWEST:
-            proposed = as_flags(propose(newest, self._reading, settings))
+            proposed = as_flags(propose(newest, reading, settings))
             raise SourceError(_advice(self._source.topic, batch, proposed))
 
 

@@ -19,18 +19,23 @@ def win(winner="oak", loser="elm", **more):
 
 
 @contextmanager
-def consuming(store, brokers, topic, board=None, **settings):
-    """Yield the future of a consumer whose board is named after its topic, unless given."""
+def running(role):
+    """Yield the future of a function that runs until its event is set."""
     stop = threading.Event()
-    settings, *options = parse({"brokers": brokers, "topic": topic, **settings})
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(consume, store, board or topic, settings, stop, Reading(*options))
+        future = pool.submit(role, stop)
         try:
-            yield running
+            yield future
         finally:
             stop.set()
-            if not running.done():
-                running.result(60)
+            if not future.done():
+                future.result(60)
+
+
+def consuming(store, brokers, topic, board=None, **settings):
+    """Run a consumer whose board is named after its topic, unless given."""
+    source, *options = parse({"brokers": brokers, "topic": topic, **settings})
+    return running(lambda stop: consume(store, board or topic, source, stop, Reading(*options)))
 
 
 def failure(store, brokers, topic, **settings):
