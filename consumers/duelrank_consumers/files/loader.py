@@ -160,7 +160,7 @@ def _seen(store: Store, board: str, config: BoardConfig, content: Content) -> Se
 def _moved(
     loaded: Loaded, content: Content, tallies: Tallies, digest: str, seen: SeenIds
 ) -> Loaded:
-    rows = seen.without_repeats(tallies.rows)
+    rows = seen.without_repeats(tallies)
     paths = [path for path in loaded.paths if path != content.path]
     versions = [*loaded.versions, digest] if digest == content.digest else loaded.versions
     return Loaded(

@@ -17,7 +17,7 @@ from duelrank.ledger.counts import Counts
 from duelrank.ledger.entries import Entries, Inbox
 from duelrank.ledger.erasure import Erasure
 from duelrank.ledger.seen import SeenIds
-from duelrank.ledger.snapshot import Snapshot
+from duelrank.ledger.snapshot import Repeats, Snapshot
 from duelrank.options import BoardSettings, is_token, seconds
 
 CANCELLED = 1_000  # tallies that may stay in memory, or half of all if that is more
@@ -51,8 +51,7 @@ class Ledger:
         return self.details.columns
 
     @property
-    def duplicates(self) -> int:
-        """The events that were dropped for their id."""
+    def repeats(self) -> Repeats:
         return self._seen.repeats
 
     @property
@@ -72,7 +71,7 @@ class Ledger:
 
     def add(self, tallies: Tallies) -> None:
         tallies = tallies.keeping(self.settings)
-        rows = pairs.counted(self._seen.without_repeats(tallies.rows), len(tallies.items))
+        rows = pairs.counted(self._seen.without_repeats(tallies), len(tallies.items))
         if rows.is_empty() and len(tallies.rows):
             return
         items = self.names.add(tallies.items)
@@ -148,8 +147,8 @@ class Ledger:
         unused = [name for name in self.columns if rows[name].null_count() == len(rows)]
         kept = rows[[name for name in rows.columns if name not in unused]]
         tallies, declared = Tallies(self.names.values.filter(used), kept), number[self.declared]
-        ids = self._seen.ids()
-        return Snapshot(tallies, ids, self.horizon, declared.astype(np.int32), self.overflow)
+        ids, declared = self._seen.ids(), declared.astype(np.int32)
+        return Snapshot(tallies, ids, self.horizon, declared, self.overflow, self.repeats)
 
     @classmethod
     def restore(cls, snapshot: Snapshot, settings: BoardSettings) -> Self:
@@ -158,6 +157,7 @@ class Ledger:
         if "time" in rows.columns and (rows["time"] < rollup.NO_HORIZON).any():
             ledger.horizon = snapshot.horizon
         ledger._seen.admit(snapshot.ids)
+        ledger._seen.repeats = snapshot.repeats
         ledger.add(snapshot.tallies)
         ledger.declared = snapshot.declared
         ledger.erased = tuple(filter(is_token, items.filter(items.str.starts_with(" "))))

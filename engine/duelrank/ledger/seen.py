@@ -5,11 +5,25 @@ from copy import copy
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from duelrank.arrays.compiled import Keys, Mask
-from duelrank.arrays.index import Index
+from duelrank.arrays.index import SEED, Index, combined, grown
+from duelrank.events.tallies import Tallies
+from duelrank.events.values import Outcome
+from duelrank.ledger.snapshot import Repeats
 
 GENERATIONS = 4
+
+# A short hash of an event's result, or 0 if that is unknown. These are never stored, since they
+# could confirm a guess at an erased name.
+Results = NDArray[np.uint16]
+
+
+class _Generation:
+    def __init__(self) -> None:
+        self.index = Index()
+        self.results: Results = np.zeros(0, np.uint16)
 
 
 class SeenIds:
@@ -20,40 +34,68 @@ class SeenIds:
 
     def __init__(self, window: int) -> None:
         self._room = -(-window // GENERATIONS)
-        self._generations = deque([Index()], maxlen=GENERATIONS + 1)
-        self.repeats = 0  # rows that were dropped
+        self._generations = deque([_Generation()], maxlen=GENERATIONS + 1)
+        self.repeats = Repeats()
 
-    def without_repeats(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def without_repeats(self, tallies: Tallies) -> pl.DataFrame:
         """The rows whose id is new or null, less that column."""
-        if "id" not in rows.columns:
+        if "id" not in (rows := tallies.rows).columns:
             return rows
         keep = rows["id"].is_null().to_numpy(writable=True)
-        keep[~keep] = self.admit(rows["id"].drop_nulls().to_numpy())
-        self.repeats += len(keep) - int(keep.sum())
+        results = _results(tallies)[~keep]
+        new, firsts = self._admit(rows["id"].drop_nulls().to_numpy(), results)
+        if new.all():
+            return rows.drop("id")
+        differing = np.count_nonzero((firsts != results) & (firsts != 0))
+        dropped = len(new) - np.count_nonzero(new)
+        self.repeats = Repeats(*map(int, np.add(self.repeats, (dropped, differing))))
+        keep[~keep] = new
         return rows.drop("id").filter(keep)
 
     def admit(self, ids: Keys) -> Mask:
-        """Remember `ids`, and say which of them are new."""
-        new = np.zeros(len(ids), np.bool_)
-        start = 0
-        while start < len(ids):
-            if self._generations[-1].size >= self._room:
-                self._generations.append(Index())
-            *older, current = self._generations
-            end = min(len(ids), start + max(self._room - current.size, 1024))
-            unseen = np.arange(start, end)
-            for generation in older:
-                unseen = unseen[generation.find(ids[unseen]) < 0]
-            new[unseen[current.add(ids[unseen])[1]]] = True
-            start = end
-        return new
+        """Remember `ids` without their results, and say which of them are new."""
+        return self._admit(ids, np.zeros(len(ids), np.uint16))[0]
 
     def frozen(self) -> "SeenIds":
         """A copy for `ids`. Keys are only appended, so it can share their memory."""
         frozen = copy(self)
         frozen._generations = deque(map(copy, self._generations))
+        for each in frozen._generations:
+            each.index = copy(each.index)
         return frozen
 
     def ids(self) -> Keys:
         """Every remembered id, oldest first."""
-        return np.concatenate([each.keys for each in self._generations])
+        return np.concatenate([each.index.keys for each in self._generations])
+
+    def _admit(self, ids: Keys, results: Results) -> tuple[Mask, Results]:
+        """Remember `ids`. Says which of them are new, and the result that each first came with."""
+        new, firsts = np.zeros(len(ids), np.bool_), np.zeros_like(results)
+        start = 0
+        while start < len(ids):
+            if self._generations[-1].index.size >= self._room:
+                self._generations.append(_Generation())
+            *older, current = self._generations
+            before = current.index.size
+            end = min(len(ids), start + max(self._room - before, 1024))
+            unseen = np.arange(start, end)
+            for generation in older:
+                numbers = generation.index.find(ids[unseen])
+                found = numbers >= 0
+                firsts[unseen[found]] = generation.results[numbers[found]]
+                unseen = unseen[~found]
+            numbers, added = current.index.add(ids[unseen])
+            current.results = grown(current.results, current.index.size)
+            current.results[before : current.index.size] = results[unseen[added]]
+            new[unseen[added]], firsts[unseen] = True, current.results[numbers]
+            start = end
+        return new, firsts
+
+
+def _results(tallies: Tallies) -> Results:
+    """The same whichever way round a row names its items."""
+    items, rows = tallies.items.hash(SEED).to_numpy(), tallies.rows
+    a, b, outcome = items[rows["a"].to_numpy()], items[rows["b"].to_numpy()], rows["outcome"]
+    kind = outcome.to_numpy()
+    ahead = np.where(kind < Outcome.TIE, np.where(kind == Outcome.B, b, a), kind)
+    return (combined(a + b, ahead) >> np.uint64(48)).astype(np.uint16) | np.uint16(1)

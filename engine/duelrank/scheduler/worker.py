@@ -7,6 +7,7 @@ from threading import Event
 
 from duelrank.errors import Error
 from duelrank.ledger.ledger import Ledger
+from duelrank.ledger.snapshot import Repeats
 from duelrank.options import BoardSettings
 from duelrank.scheduler import metrics
 from duelrank.scheduler.compaction import Compactor
@@ -42,6 +43,7 @@ class Worker:
         self._revision = ""
         self._config = BoardConfig(BoardSettings(), {})  # as of that revision
         self._publishes = 0
+        self._repeats = Repeats()  # that the metrics have
         self._changed_at = clock()
         self._unpublished: list[float] = []  # the commit times of deltas
         self._woken, self._stopping = Event(), Event()
@@ -56,6 +58,8 @@ class Worker:
         compacting = self.compacting  # If so, the status may be out of date when it ends.
         status, config = self._read()
         replica, erasure = self._follow(status, config), None
+        metrics.count_repeats(self._board, self._repeats, replica.ledger.repeats)
+        self._repeats = replica.ledger.repeats
         replica.ledger.tick()
         quiet_for = self._clock() - self._changed_at
         try:
@@ -157,13 +161,12 @@ class Worker:
             replica.ledger = Ledger.restore(replica.ledger.snapshot(), settings)
             self._compactor.wanted = True
         if status.last != replica.mark:
-            duplicates, batches = replica.ledger.duplicates, replica.ledger.batches
+            batches = replica.ledger.batches
             try:
                 self._unpublished += replica.advance(status.last)
             except Diverged:
                 log.warning("the log has changed; reloading", extra={"board": self._board})
                 return self._load(status)
-            metrics.DUPLICATES.labels(self._board).inc(replica.ledger.duplicates - duplicates)
             if replica.ledger.batches != batches:
                 self._changed_at = self._clock()
         if cluttered := replica.ledger.cluttered:
@@ -176,7 +179,6 @@ class Worker:
         self._replica, self._unpublished = None, []
         self._outlets.republish()
         replica = Replica.load(self._store, self._board, status, self._config.settings)
-        metrics.DUPLICATES.labels(self._board).inc(replica.ledger.duplicates)
         self._configure(replica, status)
         self._replica = replica
         return replica

@@ -10,7 +10,7 @@ import polars as pl
 from duelrank.errors import quote
 from duelrank.events.tallies import Tallies, dimension_of
 from duelrank.ledger.erasure import Erasure
-from duelrank.ledger.snapshot import Snapshot
+from duelrank.ledger.snapshot import Repeats, Snapshot
 from duelrank.storage import format1
 from duelrank.storage.format import format_of, pack_tallies, unknown, unpack
 
@@ -26,6 +26,7 @@ _SNAPSHOT = _DELTA | {
     "horizon": {"time"},
     "declared": {"item"},
     "overflow": {"column", "weight"},
+    "repeats": set(Repeats._fields),
 }
 
 
@@ -40,6 +41,7 @@ def pack_snapshot(snapshot: Snapshot) -> bytes:
     optional = {
         "erased": pl.DataFrame(tokens, _ERASED, orient="row"),
         "overflow": pl.DataFrame({"column": list(overflow), "weight": list(overflow.values())}),
+        "repeats": pl.DataFrame([snapshot.repeats._asdict()]).filter(pl.col("dropped") > 0),
     }
     return pack_tallies(
         tallies,
@@ -60,7 +62,8 @@ def unpack_snapshot(data: bytes, sided_voters: bool = False) -> Snapshot:
     tallies, frames = _unpack(data, _SNAPSHOT, sided_voters)
     ids, declared = frames["ids"]["id"].to_numpy(), frames["declared"]["item"].to_numpy()
     overflow = dict(frames["overflow"].rows()) if "overflow" in frames else {}
-    return Snapshot(tallies, ids, frames["horizon"].item(), declared, overflow)
+    repeats = Repeats(**frames["repeats"].row(0, named=True)) if "repeats" in frames else Repeats()
+    return Snapshot(tallies, ids, frames["horizon"].item(), declared, overflow, repeats)
 
 
 def unpack_delta(data: bytes, sided_voters: bool) -> list[Tallies | Erasure]:

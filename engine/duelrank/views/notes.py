@@ -87,6 +87,15 @@ def _on_board(selection: Selection) -> Iterator[str]:
     ledger = selection.ledger
     if ledger.unmatched:
         yield f"{ledger.unmatched:,.10g} retractions match no event so far, and do nothing."
+    dropped, differing = ledger.repeats
+    if dropped:
+        count = f"{dropped:,} events were" if dropped > 1 else "An event was"
+        yield f"{count} dropped for a repeated event_id."
+    if differing:
+        yield (
+            f"At least {differing:,} of the repeats had another result than the first event with "
+            "that event_id. Give each event an id of its own."
+        )
     if ledger.overflow:
         yield (
             f"A board keeps {limits.BOARD_DIMENSIONS} tags and as many features. Events count "

@@ -51,11 +51,12 @@ class View:
         self._parts: dict[str, View] = {}
         self._values_read = -1, 0  # the ledger's revision, and its tallies so far
         self._more_values = False
+        self._repeats = ledger.repeats  # as of the last refit; they change only its notes
 
     @property
     def changed(self) -> bool:
         """Whether the ledger has had a batch since the last refit, or an event's time has come."""
-        return self.live.changed
+        return self.live.changed or self._repeats != self.ledger.repeats
 
     @property
     def exact(self) -> bool:
@@ -71,7 +72,7 @@ class View:
 
     def refit(self) -> Ranking:
         """Raises FitError, after which the view still follows the ledger."""
-        started = time.perf_counter()
+        started, self._repeats = time.perf_counter(), self.ledger.repeats
         update, selection, graph = self.live.update(), self.live.selection, self.live.graph
         audit, known = (None, None) if update.fresh else (self._audit, self._known)
         self._audit = self._known = None  # If this refit fails, they miss its change.

@@ -65,7 +65,7 @@ def test_joined_deltas_add_up_like_separate_ones(monkeypatch):
     assert 3 < len(batches) < len(deltas)
     assert together.tallies().rows.equals(apart.tallies().rows)
     assert together.names.values.equals(apart.names.values)
-    assert (together.duplicates, together.declared.tolist()) == (1, apart.declared.tolist())
+    assert (together.repeats.dropped, together.declared.tolist()) == (1, apart.declared.tolist())
 
 
 def test_views_and_parts_follow_the_options(store):

@@ -193,7 +193,7 @@ def test_ids_count_once_within_the_window_and_through_a_snapshot():
     ledger = Ledger.restore(ledger.snapshot(), ledger.settings)
     ledger.add(votes(range(12_000, 20_000)))
     ledger.add(votes([19_999, 19_999], retract=True))
-    assert (ledger.tallies().rows["weight"].to_list(), ledger.duplicates) == ([19_999], 8_001)
+    assert (ledger.tallies().rows["weight"].to_list(), ledger.repeats.dropped) == ([19_999], 8_002)
     ledger.add(votes([0]))  # long forgotten
     assert ledger.tallies().rows["weight"].to_list() == [20_000]
 
