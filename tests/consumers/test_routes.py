@@ -1,7 +1,6 @@
 """The same events give the same contexts and sides by every route."""
 
 import json
-from types import SimpleNamespace
 from uuid import UUID
 
 import numpy as np
@@ -18,6 +17,7 @@ from duelrank.storage.format import unpack_tallies
 from duelrank_consumers.files.content import row_hashes
 from duelrank_consumers.http.bodies import read_events
 from duelrank_consumers.kafka.messages import Messages
+from duelrank_consumers.kafka.records import Record
 
 KEEPING = BoardSettings(keep=("context", "tags"))
 WIN = {"winner": "oak", "loser": "elm"}
@@ -43,7 +43,7 @@ def lines(events):
 def routes(tmp_path):
     def routes(events):
         messages, body = Messages(KEEPING, 0), lines(events)
-        messages.add([SimpleNamespace(topic="t", partition=0, offset=0, value=body)])
+        messages.add([Record("t", 0, 0, -1, None, body)])
         posted = read_events([body], KEEPING, 0)
         frame = pl.DataFrame(events)
         (tmp_path / "jsonl").write_bytes(body)

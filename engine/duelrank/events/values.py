@@ -55,25 +55,6 @@ def parse_name(value: object, field: str, *, scalar: bool = False) -> str:
     return str(name)
 
 
-def parse_winner(winner: str, a: str, b: str) -> Outcome:
-    """Read `winner` as a label or as the name of `a` or `b`."""
-    named = Outcome.A if winner == a else Outcome.B if winner == b else None
-    label = LABELS.get(winner.lower())
-    if named is None:
-        if label is None:
-            raise InputError(
-                f"winner {quote(winner)} is neither {quote(a)} nor {quote(b)}, "
-                "nor one of a, b, tie and both_bad"
-            )
-        return label
-    if label != named and winner in LABELS:
-        raise InputError(
-            f"winner {quote(winner)} is ambiguous: it is an item's name and a label for "
-            "another result; use the fields winner and loser, or left and right as labels"
-        )
-    return named
-
-
 def parse_number(value: object, field: str, low: float, high: float) -> float:
     if not isinstance(value, float | int | Real) or isinstance(value, bool):
         raise InputError(f"{field} must be a number, not {quote(value)}")
@@ -82,30 +63,20 @@ def parse_number(value: object, field: str, low: float, high: float) -> float:
     return float(value)
 
 
-def parse_weight(value: object) -> float:
-    return parse_number(value, "weight", limits.MIN_WEIGHT, limits.MAX_WEIGHT)
-
-
 def parse_feature(value: object, name: str) -> float:
     return parse_number(value, f"feature {name!r}", -limits.MAX_FEATURE, limits.MAX_FEATURE)
 
 
-def parse_time(value: object, field: str = "time", arrival: float | None = None) -> int:
+def parse_time(value: object, field: str = "time") -> int:
     """Read ISO 8601 or Unix seconds as Unix seconds. A time without a zone is UTC."""
     moment = value
     try:
         if isinstance(moment, str | date):
             moment = datetime.fromisoformat(str(moment).strip())
             moment = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        time = math.floor(parse_number(moment, field, EARLIEST, 1e18))
+        return math.floor(parse_number(moment, field, EARLIEST, 1e18))
     except (ValueError, InputError):
         raise InputError(f"{field} {quote(value)} is not ISO 8601 or Unix seconds") from None
-    if arrival is not None and time > arrival + limits.FUTURE_SECONDS:
-        raise InputError(
-            f"{field} {quote(value)} is more than a day in the future; "
-            "check the year, and that Unix times are in seconds, not milliseconds"
-        )
-    return time
 
 
 def hash_id(event_id: str, retract: bool) -> int:

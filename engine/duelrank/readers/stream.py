@@ -68,7 +68,6 @@ class Stream:
         *,
         envelopes: Envelopes | None = None,
         stamps: int | Sequence[int] | None = None,
-        votes: Collection[int] = (),
         arrays: bool = False,
         known: Collection[str] = (),
     ) -> Taken:
@@ -77,7 +76,7 @@ class Stream:
         A message is bytes that hold one JSON object or one on each line, a dict, or None for a
         tombstone. With `arrays`, it may also be a JSON array of objects.
         `arrival` is the present in Unix seconds. Untimed events get `stamps`: one time, or one
-        for each message. The messages whose indices are in `votes` may not weigh or retract.
+        for each message.
         `known` are the board's columns, such as `tag:kind`; a flood of new names never displaces
         them.
         """
@@ -93,8 +92,6 @@ class Stream:
         message, sieve = decoded.message[mapped.records], Sieve(len(mapped.records))
         sieve.refuse_undecoded(mapped.faults)
         checked = self._validator.check(mapped.columns, sieve, arrival)
-        if votes:
-            _check_votes(checked, np.isin(message, list(votes)), sieve)
         if (
             stamps is not None and not fields.change
         ):  # A stamp would keep a row from its retraction.
@@ -127,13 +124,6 @@ class Stream:
             passed = np.append(passed, np.array(tombstones, passed.dtype))
             rejections = [each for each in rejections if each.record is not None]
         return sorted(rejections, key=lambda each: each[:2]), passed
-
-
-def _check_votes(checked: Checked, votes: np.ndarray, sieve: Sieve) -> None:
-    weights = checked.weights
-    if not weights.counts:
-        votes &= weights.weight is not None and weights.weight != 1
-    sieve.refuse(votes, lambda _: "the vote token allows no weight and no retraction")
 
 
 def _stamp(checked: Checked, stamps: Ints) -> None:

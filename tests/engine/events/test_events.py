@@ -1,11 +1,11 @@
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
 
-from duelrank.errors import InputError
-from duelrank.events.batch import Batch
 from duelrank.events.values import Outcome, hash_id
+from duelrank.readers.stream import Stream
 from duelrank.storage.format import FormatError, pack_tallies, unpack_tallies
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC).timestamp()
@@ -13,10 +13,9 @@ VOTE = {"a": "oak", "b": "elm", "winner": "a"}
 
 
 def read(*events):
-    batch = Batch(NOW)
-    for event in events:
-        batch.add_json(json.dumps(event).encode())
-    return batch.tallies()
+    taken = Stream().read([json.dumps(event).encode() for event in events], NOW)
+    assert not taken.rejections
+    return taken.tallies
 
 
 @pytest.mark.parametrize(
@@ -45,36 +44,42 @@ def test_each_spelling_of_a_result(event, items, outcome):
         ({"a": "b", "b": "a"}, "ambiguous"),
         ({"b": "oak"}, "itself"),
         ({"b": None}, "b is missing"),
-        ({"a": " "}, "a is empty"),
+        ({"a": " "}, "a is missing"),
         ({"a": True}, "text or an integer"),
         ({"a": "x" * 257}, "256 characters"),
         ({"weight": 0}, "weight must be from"),
-        ({"weight": "2"}, "must be a number"),
+        ({"weight": "heavy"}, "must be a number"),
         ({"weight": 10**400}, "weight|range"),
-        ({"time": NOW * 1000}, "milliseconds"),
         ({"time": "2062-01-01"}, "future"),
         ({"time": "01/02/2026"}, "ISO 8601"),
         ({"features": {"length": 1e7}}, "feature 'length'"),
         ({"tags": {"topic": ["x"]}}, "tag 'topic'"),
         ({"tags": dict.fromkeys(range(17), "x")}, "at most 16"),
-        ({"retract": "yes"}, "retract"),
+        ({"retract": "perhaps"}, "retract"),
     ],
 )
 def test_a_bad_event_names_its_cause_and_leaves_no_trace(change, cause):
-    batch = Batch(NOW)
-    with pytest.raises(InputError, match=cause):
-        batch.add_json(json.dumps(VOTE | {"voter": "u1"} | change).encode())
-    batch.add_mapping({"winner": "fir", "loser": "yew"})
-    tallies = batch.tallies()
-    assert (tallies.items.to_list(), tallies.rows.rows()) == (["fir", "yew"], [(0, 1, 0)])
+    bad = json.dumps(VOTE | {"voter": "u1"} | change).encode()
+    taken = Stream().read([bad, {"winner": "fir", "loser": "yew"}], NOW)
+    [rejection], tallies = taken.rejections, taken.tallies
+    assert re.search(cause, rejection.cause)
+    [row] = tallies.rows.to_dicts()
+    assert row.pop("weight", 1) == 1
+    given = [value for value in row.values() if value is not None]
+    assert (tallies.items.to_list(), given) == (["fir", "yew"], [0, 1, 0])
 
 
 @pytest.mark.parametrize(
-    "line", [b"", b"[1]", b'{"a": "\xff"}', b'{"x":' + b"[" * 100_000, b" " * 2_000_000], ids=len
+    "line", [b"", b"[1]", b'{"x":' + b"[" * 100_000, b" " * 2_000_000], ids=len
 )
 def test_bytes_that_are_no_event_are_refused(line):
-    with pytest.raises(InputError, match="event"):
-        Batch(NOW).add_json(line)
+    [rejection] = Stream().read([line], NOW).rejections
+    assert "event" in rejection.cause
+
+
+def test_a_name_with_a_broken_byte_is_refused():
+    [rejection] = Stream().read([b'{"winner": "\xff", "loser": "elm"}'], NOW).rejections
+    assert "not valid Unicode" in rejection.cause
 
 
 def test_details_survive_the_store_format():

@@ -9,7 +9,6 @@ import polars as pl
 import pytest
 
 from duelrank.errors import FitError
-from duelrank.events.batch import Batch
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.publishing import (
@@ -22,6 +21,7 @@ from duelrank.publishing import (
     pace,
     publisher,
 )
+from duelrank.readers.stream import Stream
 from duelrank.storage.errors import NotFound, Unavailable
 from duelrank.views.view import View
 from tests.servers.support import wait_until
@@ -43,12 +43,12 @@ class Board:
         self.view = View(self.ledger, ViewOptions.parse(options))
 
     def play(self, items=60, events=900, seed=0):
-        random, batch = np.random.default_rng(seed), Batch(0)
+        random, games = np.random.default_rng(seed), []
         for _ in range(events):
             a, b = sorted(random.choice(items, 2, replace=False))
             winner = "a" if random.random() < 0.8 else "b"
-            batch.add_mapping({"a": f"item-{a}", "b": f"item-{b}", "winner": winner})
-        self.ledger.add(batch.tallies())
+            games.append({"a": f"item-{a}", "b": f"item-{b}", "winner": winner})
+        self.ledger.add(Stream().read(games, 0).tallies)
         return self.publish()
 
     def publish(self):

@@ -3,6 +3,7 @@
 import io
 import json
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -12,11 +13,17 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from duelrank.options import BoardSettings, ViewOptions
+from duelrank.options import BoardSettings, StreamOptions, ViewOptions
 from duelrank.readers import records as batching
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
 from duelrank.readers.stream import Stream
+from duelrank.storage import open_store
+from duelrank.storage.format import unpack_tallies
+from duelrank_consumers.http import Intake
+from duelrank_consumers.kafka.messages import Messages
+from duelrank_consumers.kafka.reading import Reading
+from duelrank_consumers.kafka.records import Record
 
 NAMES = st.lists(
     st.sampled_from(["oak", " elm", "e\u0301", "7", "Fir City"]),
@@ -69,6 +76,29 @@ def total(batches):
     return totals
 
 
+def batched(values, size):
+    return [values[start : start + size] for start in range(0, len(values), size)]
+
+
+def by_http(bodies, reading):
+    """The posts are sent at once, so they share commits as it happens."""
+    with TemporaryDirectory() as folder, open_store(f"{folder}/store.db") as store:
+        store.create("b", BoardSettings(time_grain="1s", reading=reading))
+        with closing(Intake(store)) as intake:
+            receipts = [intake.submit("b", body) for body in bodies]
+        assert not any(each.result().rejected for each in receipts)
+        deltas = store.deltas("b", 1, store.status("b").last.number)
+        return total(unpack_tallies(delta.data)[0] for delta in deltas)
+
+
+def by_kafka(polls, options):
+    messages = Messages(BoardSettings(time_grain="1s"), 2e9, Reading(options))
+    for values in polls:
+        messages.add([Record("t", 0, k, -1, None, value) for k, value in enumerate(values)])
+    assert not messages.dead_letters
+    return total([unpack_tallies(messages.delta())[0]])
+
+
 @settings(max_examples=60)
 @given(st.lists(record(), min_size=1, max_size=12), st.integers(1, 5), st.randoms())
 def test_every_route_gives_the_same_tallies(records, size, random):
@@ -82,7 +112,7 @@ def test_every_route_gives_the_same_tallies(records, size, random):
         return total(read(data, options, BoardSettings(), ViewOptions(), strict=True))
 
     def by_stream(messages):
-        batches = [messages[start : start + size] for start in range(0, len(messages), size)]
+        batches = batched(messages, size)
         return total(Stream(options).read(batch, 2e9).tallies for batch in batches)
 
     assert len(Stream(options).read(records, 2e9).messages) == len(records)
@@ -90,6 +120,10 @@ def test_every_route_gives_the_same_tallies(records, size, random):
     lines = [json.dumps(each).encode() for each in shuffled()]
     assert by_stream(lines) == expected
     assert by_stream([b"\n".join(lines)]) == expected
+    posts = [b"\n".join(some) for some in batched(lines, size)]
+    assert by_kafka(batched(lines, size), options) == by_kafka([posts], options) == expected
+    arrays = [json.dumps(some).encode() for some in batched(shuffled(), size)]
+    assert by_http(random.choice([posts, arrays]), StreamOptions(label=options.label)) == expected
     frame = pl.DataFrame(shuffled(), SCHEMA)
     assert by_file(frame) == expected
     table = pd.DataFrame(shuffled(), columns=list(SCHEMA)).fillna({"weight": 1.0})

@@ -252,9 +252,8 @@ def test_an_event_split_over_two_messages_is_not_joined():
     assert len(read(LINE[:17], LINE[17:]).rejections) == 2
 
 
-def test_stamps_votes_and_unkept_fields():
-    heavy = WIN | {"weight": 2}
-    taken = read(heavy, heavy, WIN | {"time": 5}, stamps=[1, 2, 3], votes={0, 2})
+def test_stamps_and_unkept_fields():
+    taken = read({}, WIN, WIN | {"time": 5}, stamps=[1, 2, 3])
     assert [each.message for each in taken.rejections] == [0]
     assert taken.tallies.rows["time"].to_list() == [2, 5]
     unkept = Stream(keep=()).read([WIN | {"time": "soon", "tags": {"t": "x"}}], NOW)

@@ -5,8 +5,8 @@ from collections import Counter
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from duelrank.events.batch import Batch
 from duelrank.options import BoardSettings
+from duelrank.readers.stream import Stream
 from duelrank.scheduler import Scheduler
 from duelrank.scheduler.worker import Worker
 from duelrank.storage.format import pack_tallies
@@ -20,10 +20,9 @@ def win(winner, loser, **more):
 
 
 def tallies_of(*events):
-    batch = Batch(arrival=2e9)
-    for event in events:
-        batch.add_mapping(event)
-    return batch.tallies()
+    taken = Stream().read(events, arrival=2e9)
+    assert not taken.rejections
+    return taken.tallies
 
 
 def commit_of(*events, **fields):

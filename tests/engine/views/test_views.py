@@ -11,9 +11,9 @@ from pytest import approx
 import duelrank
 from benchmarks import workloads
 from duelrank import limits, rank
-from duelrank.events.batch import Batch
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import DAY, BoardSettings, ViewOptions
+from duelrank.readers.stream import Stream
 from duelrank.views.view import View
 from tests.engine.plain import column, record, simulate
 
@@ -75,10 +75,9 @@ def stands_for(events, view):
 
 
 def tallies_of(events):
-    batch = Batch(2e9)
-    for event in events:
-        batch.add_mapping(event)
-    return batch.tallies()
+    taken = Stream().read(list(events), 2e9)
+    assert not taken.rejections
+    return taken.tallies
 
 
 @settings(max_examples=100)

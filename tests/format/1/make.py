@@ -15,10 +15,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from duelrank.events.batch import Batch
 from duelrank.events.tallies import Tallies
 from duelrank.options import DAY, BoardSettings, ViewOptions
 from duelrank.readers.options import ReadOptions
+from duelrank.readers.stream import Stream
 from duelrank.scheduler.compaction import compact
 from duelrank.scheduler.worker import Worker
 from duelrank.storage import open_store
@@ -91,15 +91,14 @@ def results():
 
 def send(store, partition, events):
     """Commit as a Kafka consumer does, with one dead letter."""
-    batch = Batch(END)
-    batch.stamp = END
-    for event in events:
-        batch.add_mapping(event)
-    tallies = batch.tallies().keeping(store.config(BOARD).settings)
-    reached = {partition: Position("c2ltdWxhdGVkLXRvcGljIQ", len(batch) + 1)}
+    taken = Stream().read(list(events), END, stamps=END)
+    tallies = taken.tallies.keeping(store.config(BOARD).settings)
+    reached = {partition: Position("c2ltdWxhdGVkLXRvcGljIQ", len(taken.messages) + 1)}
     steps = moves("votes", positions_in("votes", store.positions(BOARD)), reached)
     cause, payload = "'oak' is compared with itself", '{"winner": "oak", "loser": "oak"}'
-    letter = DeadLetter(f"kafka:votes:{partition}", f"offset {len(batch)}", cause, payload, END)
+    letter = DeadLetter(
+        f"kafka:votes:{partition}", f"offset {len(taken.messages)}", cause, payload, END
+    )
     store.commit(BOARD, Commit(random_id(), pack_tallies(tallies), steps, [letter]))
 
 
