@@ -83,9 +83,8 @@ class Winners:
     def _label_all(self, names: Numbered, winner: Ints) -> np.ndarray:
         """What each name means as a label. The last entry is for position -1."""
         labels = np.full(len(names.names) + 1, UNKNOWN, np.uint8)
-        some = np.full(len(labels), len(winner) > 200 * len(labels))
-        if not some[0]:
-            some[winner] = True
+        some = np.zeros(len(labels), np.bool_)
+        some[slice(None) if len(winner) > 200 * len(labels) else winner] = True
         some = some[:-1]
         if isinstance(names.names, pl.Series) and some.sum() > FEW:  # Most are names, then.
             likely = names.names.str.to_lowercase().is_in(list(self._labels))

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from duelrank.errors import Error, InputError, quote
-from duelrank.events.columns import Column, cells
+from duelrank.events.columns import Column, Floats, cells
 from duelrank.events.fields import dimension
 from duelrank.events.mapping import FieldMap
 from duelrank.events.names import Numbered
@@ -19,13 +20,15 @@ from duelrank.events.tallies import FEATURE, Tallies
 from duelrank.events.times import Times
 from duelrank.events.validator import Checked, Validator
 from duelrank.events.winners import Winners
+from duelrank.options import DAY
 from duelrank.readers import doubts
 from duelrank.readers.account import Account
-from duelrank.readers.layout import Layout
+from duelrank.readers.layout import EVIDENCE, Layout
 from duelrank.readers.matrix import as_results
 from duelrank.readers.request import Request
 from duelrank.readers.tables import Rows, Table
 
+YEAR = 365.25 * DAY
 _LABELS = "time", "voter", "context", "tags"  # A row counts the same without these.
 
 
@@ -127,7 +130,7 @@ class Converter:
         """A formula's error reads as a blank, which would pass for a weight of 1."""
         faults = dict(rows.faults)
         for field, path in fields.paths.items() if rows.errors else ():
-            if dimension(field) not in _LABELS and field not in ("game", "a_id", "b_id"):
+            if dimension(field) not in _LABELS and field not in EVIDENCE:
                 cause = f"{quote(path)} holds a formula's error, such as #DIV/0!"
                 faults |= dict.fromkeys(rows.errors.get(path, ()), cause)
         return faults
@@ -156,15 +159,27 @@ class Converter:
         items = spellings.unify_case(spaced)
         if "a_id" not in columns:
             return items
-        if (
-            parted := spellings.part_namesakes(items, columns["a_id"], columns["b_id"])
-        ) is not items:
+        ids = columns["a_id"], columns["b_id"]
+        if (parted := spellings.part_namesakes(items, ids, self._births(columns))) is not items:
             self.account.remark(
                 "namesakes",
                 "a name with a second id is a second item, called NAME (ID); naming the sides "
                 "with --column merges them",
             )
         return parted
+
+    def _births(self, columns: Mapping[str, Column]) -> Floats:
+        """The year of birth of each row's a, and then of each row's b; NaN where unknown."""
+        size = len(columns["a_id"])
+        if "a_age" in columns and "time" in columns:
+            with suppress(InputError):  # The validator says so, if it matters.
+                years = self._times.read(columns["time"], Sieve(size), self._now, True) / YEAR
+                numbers = Numbers(self.request.options.decimal, learn=True)
+                ages = (
+                    numbers.read(columns[f], Sieve(size), f, (0, 150)) for f in ("a_age", "b_age")
+                )
+                return np.concatenate([years - age for age in ages])
+        return np.full(2 * size, np.nan)
 
     def _doubt(
         self,

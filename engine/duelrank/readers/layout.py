@@ -40,7 +40,13 @@ _DETAILS = {
     "voter": ("voter", "worker", "judge"),
     "context": CONTEXTS,
 }
-_EVIDENCE = ("game", "a_id", "b_id")  # fields that are read only to check the others
+EVIDENCE = (
+    "game",
+    "a_id",
+    "b_id",
+    "a_age",
+    "b_age",
+)  # fields that are read only to check the others
 _SIDE_NAMES = {"loser", *(name for form in FORMS for name in form)}
 # Records with no other fields than these are events, and held to an event's rules.
 _EVENT_NAMES = _SIDE_NAMES | set(STANDARD) - {"draw", "count", "a_score", "b_score"}
@@ -71,7 +77,7 @@ class Layout:
         if self.events:
             return "events" if context == "context" else f"events, context={context}"
         words = dict(zip("ab", fields.sides, strict=True)) if fields.sides[0] != "1" else {}
-        named = ((words.get(f, f), fields.column(f)) for f in fields.paths if f not in _EVIDENCE)
+        named = ((words.get(f, f), fields.column(f)) for f in fields.paths if f not in EVIDENCE)
         text = ", ".join(field if field == name else f"{field}={name}" for field, name in named)
         return text + f"; {fields.sides[0]} sets the feature advantage" * fields.advantage
 
@@ -93,7 +99,7 @@ def propose(
             raise
     else:
         paths = {
-            f: path for f, path in layout.fields.paths.items() if f not in (*_EVIDENCE, "context")
+            f: path for f, path in layout.fields.paths.items() if f not in (*EVIDENCE, "context")
         }
         own = all(path in _EVENT_NAMES and not OWN.fullmatch(f) for f, path in paths.items())
         if not (plain and own):
@@ -130,8 +136,8 @@ def recognize(
     declared = {field for field, path in paths.items() if path in columns.chosen.values()}
     declared |= {"event_id"} if "eventid" in columns.dropped else set()
     paths |= _evidence(columns, paths, declared)
-    # Beside scores, a time tells a game that is yet to be played from a goalless one.
-    kept = (None, *settings.keep, *(["time"] if "a_score" in paths else []))
+    # A time tells a game that is yet to be played from a goalless one, and makes an age a birth.
+    kept = (None, *settings.keep, *(["time"] if paths.keys() & {"a_score", "a_age"} else []))
     tentative = {"draw"}
     if "a_score" in paths and (sides[0] == "home" or "a_score" in declared):
         tentative.add("winner")
@@ -216,5 +222,7 @@ def _evidence(columns: Header, paths: Mapping[str, str], declared: set[str]) -> 
     ids = [name.removesuffix("name") + "id" for name in names if name.endswith("name")]
     if len(ids) == 2 and columns.has(ids) and not declared.intersection(sides):
         found = {"a_id": columns.path(ids[0]), "b_id": columns.path(ids[1])}
+        if columns.has(ages := [name.removesuffix("name") + "age" for name in names]):
+            found |= {"a_age": columns.path(ages[0]), "b_age": columns.path(ages[1])}
     games = [name for name in ("gameid", "matchid") if columns.has([name]) and "a" in paths]
     return found | ({"game": columns.path(games[0])} if games else {})

@@ -1,5 +1,6 @@
 """Whether names are the same item, which only all the files of a run together can tell."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -7,11 +8,12 @@ import polars as pl
 
 from duelrank.arrays.index import Names
 from duelrank.errors import InputError, quote
-from duelrank.events.columns import Column, as_text
+from duelrank.events.columns import Column, Floats, as_text
 from duelrank.events.names import Numbered
 from duelrank.events.numbers import MISSING, series
 
 NAMESAKES = 0.2  # If a larger share of names has several ids, those are ids of something else.
+SAME_AGE = 1.0  # years. Ages may be whole numbers, and people are given a new id now and then.
 
 _ODD_SPACE = r"[\x00\t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]|  "
 
@@ -29,6 +31,7 @@ class Spellings:
         self._odd: dict[str, str] = {}  # names with odd spaces, by their form with plain ones
         self._plain: list[pl.Series] = []  # the names so far
         self._ids: dict[str, str] = {}  # the first id of each name
+        self._born: dict[str, float] = {}  # the year of birth that came with it
 
     @cached_property
     def _folded(self) -> Names:
@@ -86,14 +89,20 @@ class Spellings:
             + ". Use --case merge if they are the same items, or --case keep if not"
         )
 
-    def part_namesakes(self, items: Numbered, a_ids: Column, b_ids: Column) -> Numbered:
-        """A name with a second id is a second item, called NAME (ID)."""
-        ids = pl.concat([series(as_text(each)).alias("id") for each in (a_ids, b_ids)])
+    def part_namesakes(self, items: Numbered, sides: Sequence[Column], born: Floats) -> Numbered:
+        """A name with a second id is a second item, called NAME (ID), unless of the same age.
+
+        `sides` are the ids of a and of b, and `born` has a year for each of those in turn.
+        """
+        ids = pl.concat([series(as_text(each)).alias("id") for each in sides])
         ids = ids.str.strip_chars().str.strip_suffix(".0")  # A blank cell makes floats of ids.
         rows = pl.DataFrame({"code": np.concatenate(items.columns), "id": ids})
         named = ~pl.col("code").is_in([items.blank, *items.causes])
         named &= ~pl.col("id").str.to_lowercase().is_in(["", "nan", *MISSING])
-        pairs = rows.unique(maintain_order=True).filter(named)
+        pairs = rows.with_columns(born=born).unique(
+            ["code", "id"], keep="first", maintain_order=True
+        )
+        pairs = pairs.filter(named)
         several = pairs.filter(pl.col("code").is_duplicated())["code"].n_unique()
         if several > max(1, NAMESAKES * pairs["code"].n_unique()) or len(pairs) > 2 * len(
             items.names
@@ -103,8 +112,12 @@ class Spellings:
         given = list(zip(names, pairs["id"].to_list(), strict=True))
         known = [self._ids[name] != id for name, id in given if name in self._ids]
         if sum(known) > max(several + 1, NAMESAKES * len(known)):  # This file has other ids.
-            self._ids.clear()
-        later = [k for k, (name, id) in enumerate(given) if self._ids.setdefault(name, id) != id]
+            self._ids, self._born = {}, {}
+        later = []
+        for k, ((name, id), year) in enumerate(zip(given, pairs["born"], strict=True)):
+            same_age = abs(self._born.setdefault(name, year) - year) <= SAME_AGE
+            if self._ids.setdefault(name, id) != id and not same_age:
+                later.append(k)
         if not later:
             return items
         fresh = np.arange(len(later), dtype=np.int32) + len(items.names)

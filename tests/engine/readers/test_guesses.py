@@ -323,3 +323,12 @@ def test_a_code_for_the_winning_side_is_not_taken_for_a_team_with_that_number(re
         "home,away,home_score,away_score,winner\n7,1,3,0,1\n7,8,2,0,1\n2,8,0,1,2\n8,7,0,1,2\n"
     )
     assert results(games) == {"7>1": 1, "7>8": 2, "8>2": 1}
+
+
+@pytest.mark.parametrize("keep", [{}, {"keep": []}])
+@pytest.mark.parametrize(("age", "items"), [(21.4, 2), (17.4, 3), ("", 3)])
+def test_a_new_id_is_the_same_person_if_the_ages_agree(file, keep, age, items):
+    header = "tourney_date,winner_name,loser_name,winner_id,loser_id,winner_age,loser_age\n"
+    first = file(header + "20190107,Al,Bo,1,2,17.3,30\n", "first.csv")
+    later = file(header + f"20230206,Bo,Al,2,3,34,{age}\n", "later.csv")
+    assert len(duelrank.rank([first, later], **keep)) == items

@@ -11,7 +11,8 @@ import duelrank
     [
         ("football/results.csv", 49_520, 337, 11_258),
         ("llmfao/crowd-comparisons.csv", 8_931, 59, 3_471),
-        ("tennis/*.csv", 11_712, 729, 0),  # Two names have two ids each.
+        ("tennis/*.csv", 11_712, 727, 0),  # Two players have two ids each.
+        ("challengers/*.csv", 10_663, 1_353, 0),  # So have three of these.
         ("chess/*.pgn", 126, 36, 42),
         ("premier-league/*1993*", 462, 22, 142),
         ("premier-league/*2004*", 380, 20, 110),
