@@ -7,6 +7,7 @@ from itertools import count
 from types import NoneType
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -33,7 +34,20 @@ class Coded:
         return self.values[int(self.codes[row])]
 
 
-Column = list[Any] | pl.Series | Coded
+@dataclass(frozen=True)
+class Objects:
+    """Objects that all have the same keys, of which there are some, as a list for each key."""
+
+    fields: dict[str, list[Any]]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.fields.values())))
+
+    def __getitem__(self, row: int) -> dict[str, Any]:
+        return {key: values[row] for key, values in self.fields.items()}
+
+
+Column = list[Any] | pl.Series | Coded | Objects
 
 
 class Unfit(str):
@@ -47,6 +61,8 @@ class Unfit(str):
 def cells(column: Column) -> list[Any]:
     if isinstance(column, Coded):
         return [column.values[code] for code in column.codes.tolist()]
+    if isinstance(column, Objects):
+        return [column[row] for row in range(len(column))]
     return column if isinstance(column, list) else column.to_list()
 
 
@@ -55,14 +71,16 @@ def take(column: Column, rows: Ints) -> Column:
         return Coded(column.codes[rows], column.values)
     if isinstance(column, list):
         return list(map(column.__getitem__, rows.tolist()))
+    if isinstance(column, Objects):
+        return Objects({key: cells(take(values, rows)) for key, values in column.fields.items()})
     return column.gather(rows)
 
 
-def plain(column: Column) -> Column:
+def plain(column: Column) -> list[Any] | pl.Series | Coded:
     """The column, as a list if polars cannot work on its values."""
     if isinstance(column, pl.Series) and (column.dtype.is_nested() or column.dtype == pl.Object):
         return column.to_list()
-    return column
+    return cells(column) if isinstance(column, Objects) else column
 
 
 def as_text(column: Column, *, flags: bool = True) -> Column:
@@ -75,6 +93,8 @@ def as_text(column: Column, *, flags: bool = True) -> Column:
     types = set(map(type, column))
     if types <= {str, NoneType}:
         return column
+    if types == {int} and min(column) >= -(2**63) and max(column) < 2**63:
+        return msgspec.json.encode(column)[1:-1].decode().split(",")  # quicker than str on each
     return [value if type(value) is str else text_of(value, flags) for value in column]
 
 
@@ -109,6 +129,7 @@ def distinct(column: Column) -> tuple[Ints, list[Any]]:
     if isinstance(column, pl.Series):
         codes, values = distinct_series(column)
         return codes, values.to_list()
+    column = cells(column)
     position: defaultdict[Any, int] = defaultdict(count().__next__)
     return np.fromiter(map(position.__getitem__, column), np.int32, len(column)), list(position)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,8 +11,8 @@ from xxhash import xxh3_64_intdigest
 
 from duelrank import limits
 from duelrank.errors import quote
-from duelrank.events.columns import Coded, Column, Ints, Mask, cells, distinct_series
-from duelrank.events.names import are_clean, labels, number
+from duelrank.events.columns import Coded, Column, Ints, Mask, Objects, cells, distinct_series
+from duelrank.events.names import Numbered, are_clean, labels, number
 from duelrank.events.numbers import Numbers
 from duelrank.events.sieve import Sieve
 from duelrank.events.tallies import FEATURE, TAG
@@ -64,7 +65,37 @@ class Entries:
 
 def entries(column: Column, field: str, numbers: Numbers, sieve: Sieve) -> Entries:
     """Read the field `tags` or `features`."""
-    objects, prefix = cells(column), TAG if field == "tags" else FEATURE
+    prefix = TAG if field == "tags" else FEATURE
+    row, names, values = _flattened(column, prefix, sieve)
+    own = Sieve(len(row))
+    if prefix == TAG:
+        value = labels(values, "", own)
+    else:
+        value = pl.Series(numbers.read(values, own, "", FEATURE_BOUNDS), nan_to_null=True)
+    [name], kind = names.columns, prefix[:-1]
+    if own or names.causes or names.blank >= 0:
+        named = Sieve(len(row))
+        for rows, cause, _ in own.settle()[1]:
+            named.refuse(rows, lambda k, why=cause: f"{kind} {quote(names.name(name[k]))}{why(k)}")  # type: ignore[misc]
+        causes = names.causes | {names.blank: " is empty"}
+        named.refuse_codes(name, causes, f"a {kind}'s name")
+        sieve.adopt(named, rows=row)
+    columns = [prefix + each for each in names.names]
+    if not value.has_nulls():
+        return Entries(columns, name, row, value, sieve.size)
+    present = value.is_not_null().to_numpy()
+    return Entries(columns, name[present], row[present], value.drop_nulls(), sieve.size)
+
+
+def _flattened(column: Column, prefix: str, sieve: Sieve) -> tuple[Ints, Numbered, list[Any]]:
+    """Each entry's row, name and value."""
+    if isinstance(column, Objects) and len(fields := column.fields) <= limits.EVENT_DIMENSIONS:
+        row, name = np.divmod(np.arange(len(column) * len(fields), dtype=np.int32), len(fields))
+        values: list[Any] = [None] * len(row)
+        for k, each in enumerate(fields.values()):
+            values[k :: len(fields)] = each
+        return row, number([Coded(name, list(fields))]), values
+    objects = cells(column)
     if set(map(type, objects)) != {dict}:
         given, objects = objects, [dict(o) if isinstance(o, Mapping) else {} for o in objects]
         if prefix == FEATURE:  # A list of tags is common and harmless; features change the fit.
@@ -83,21 +114,4 @@ def entries(column: Column, field: str, numbers: Numbers, sieve: Sieve) -> Entri
         names = number([Coded(np.zeros(len(keys), np.int32), keys[:1])])
     else:
         names = number([keys])
-    values, own = list(chain.from_iterable(map(dict.values, objects))), Sieve(len(row))
-    if prefix == TAG:
-        value = labels(values, "", own)
-    else:
-        value = pl.Series(numbers.read(values, own, "", FEATURE_BOUNDS), nan_to_null=True)
-    [name], kind = names.columns, prefix[:-1]
-    if own or names.causes or names.blank >= 0:
-        named = Sieve(len(row))
-        for rows, cause, _ in own.settle()[1]:
-            named.refuse(rows, lambda k, why=cause: f"{kind} {quote(names.name(name[k]))}{why(k)}")  # type: ignore[misc]
-        causes = names.causes | {names.blank: " is empty"}
-        named.refuse_codes(name, causes, f"a {kind}'s name")
-        sieve.adopt(named, rows=row)
-    columns = [prefix + each for each in names.names]
-    if not value.has_nulls():
-        return Entries(columns, name, row, value, sieve.size)
-    present = value.is_not_null().to_numpy()
-    return Entries(columns, name[present], row[present], value.drop_nulls(), sieve.size)
+    return row, names, list(chain.from_iterable(map(dict.values, objects)))

@@ -101,7 +101,11 @@ class Tallies:
             rows = rows[kept]
         if "time" in kept:
             grain = seconds(settings.time_grain)
-            rows = rows.with_columns(rows["time"] // grain * grain)
+            if (times := rows["time"]).has_nulls():
+                rows = rows.with_columns(times // grain * grain)
+            else:  # An expression's fixed cost would be a tenth of reading a post.
+                rounded = pl.Series("time", times.to_numpy() // grain * grain)
+                rows = rows.clone().replace_column(kept.index("time"), rounded)
         return type(self)(self.items, rows)
 
     def stamped(self, time: int) -> Self:

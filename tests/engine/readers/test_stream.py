@@ -276,7 +276,7 @@ def outcome(taken):
 def test_the_decoder_of_uniform_lines_never_differs_on_a_damaged_body(monkeypatch):
     whole = b"".join(json.dumps(VOTE | {"b": b}).encode() + b"\n" for b in ("elm", "é", " oak"))
     monkeypatch.setattr(decoder, "UNIFORM_BYTES", 0)
-    assert decoder._uniform([whole, whole])
+    assert decoder._uniform([whole, whole], [])
     for place, byte in product(range(len(whole)), [b"", b'"', b"\n", b"\\", b"x", b"\xff"]):
         body = whole[:place] + byte + whole[place + 1 :]
         monkeypatch.setattr(decoder, "UNIFORM_BYTES", 0)

@@ -77,7 +77,7 @@ def parse_all(texts: Sequence[Any]) -> tuple[list[dict[str, Any]], dict[int, str
 
 def decode(messages: Sequence[Any], paths: Sequence[str], arrays: bool) -> Decoded:
     """The values at these paths."""
-    if uniform := _uniform(messages):
+    if uniform := _uniform(messages, paths):
         return uniform
     with suppress(TypeError, *_FAILED):  # Mostly, each message is one event.
         given = (kinds := set(map(type, messages))) == {dict}
@@ -164,8 +164,8 @@ def _parse_parts(parts: Sequence[Any]) -> tuple[list[Any], dict[int, str]]:
     return records, faults | refused
 
 
-def _uniform(messages: Sequence[Any]) -> Decoded | None:
-    """The lines of long messages, if they all differ only in the texts of their values."""
+def _uniform(messages: Sequence[Any], paths: Sequence[str]) -> Decoded | None:
+    """The lines of long messages, if they all differ only in their values."""
     if (
         not messages
         or type(messages[0]) is not bytes
@@ -174,10 +174,10 @@ def _uniform(messages: Sequence[Any]) -> Decoded | None:
         return None
     if set(map(type, messages)) != {bytes} or sum(map(len, messages)) < UNIFORM_BYTES:
         return None
-    from duelrank.readers.formats import uniform  # It loads numba, which small posts never need.
+    from duelrank.readers.formats import transposed, uniform  # Small posts never need their numba.
 
     bodies = [body if body.endswith(b"\n") else body + b"\n" for body in messages]
-    if (columns := uniform.columns(bodies)) is None:
+    if not (columns := uniform.columns(bodies) or transposed.columns(bodies, paths)):
         return None
     sizes = [body.count(b"\n") for body in bodies[1:]]
     sizes.insert(0, len(next(iter(columns.values()))) - sum(sizes))
