@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from duelrank import limits
+from duelrank.events.columns import distinct
 from duelrank.events.tallies import Tallies, affordable
 from duelrank.options import BoardSettings
 from duelrank.storage.base import DEAD_LETTERS, DeadLetter
@@ -21,8 +22,11 @@ from duelrank_consumers.schemas.decoder import unexpected
 from duelrank_consumers.schemas.frames import HEADER, frame_of, reframed
 
 PAYLOAD_BYTES = 1_000  # kept in a dead letter
-SLICE_LINES = 100_000  # read at a time: a bad line of two bytes takes hundreds while it is read
+# Lines are read so many at a time. That bounds the memory for a flood of bad ones, and keeps them
+# in the processor's cache: at 100,000, rich events in benchmarks.kafka cost a third more.
+SLICE_LINES = 6_000
 
+_BREAK = ord("\n")  # Looking for a number is several times quicker than counting.
 _skim = msgspec.json.Decoder(msgspec.Raw).decode
 
 
@@ -48,7 +52,9 @@ class Messages:
                 self._reject(records[index], 1, cause, records[index].value)
             kept = [index for index in range(len(records)) if index not in causes]
             records, values = [records[k] for k in kept], [values[k] for k in kept]
-        lines = [value.count(b"\n", 0, -1) + 1 if type(value) is bytes else 1 for value in values]
+        lines = [
+            v.count(b"\n", 0, -1) + 1 if type(v) is bytes and _BREAK in v else 1 for v in values
+        ]
         for start, stop in _cuts(np.array(lines, np.int64)):
             if lines[start] > SLICE_LINES:
                 self._add_long(records[start], values[start], lines[start])
@@ -122,8 +128,9 @@ def _slices(message: bytes) -> Iterator[tuple[int, bytes]]:
     """Its lines in parts that are not blank, each after the number of lines before it."""
     lines = message.split(b"\n")
     for start in range(0, len(lines), SLICE_LINES):
-        if (part := b"\n".join(lines[start : start + SLICE_LINES])).strip():
-            yield start, part
+        part = b"\n".join(lines[start : start + SLICE_LINES])
+        if text := part.lstrip():  # A lone event is called line 1, whatever comes before it.
+            yield start + part.count(b"\n", 0, len(part) - len(text)), text
 
 
 def _is_one_value(message: bytes) -> bool:
@@ -137,16 +144,21 @@ def _is_one_value(message: bytes) -> bool:
 def _joined(parts: Sequence[Tallies]) -> Tallies:
     if len(parts) == 1:
         return parts[0]
-    items = pl.concat([part.items for part in parts]).unique(maintain_order=True)
     uses = Counter[str]()
-    for part in parts:
-        uses.update(part.rows.count().row(0, named=True))
-    kept, frames = set(affordable(uses, uses["a"])), []
-    for part in parts:
-        codes = part.items.replace_strict(items, np.arange(len(items)), return_dtype=pl.UInt32)
-        rows = part.rows.select(part.rows[name] for name in part.rows.columns if name in kept)
-        frames.append(rows.with_columns(a=codes.gather(rows["a"]), b=codes.gather(rows["b"])))
-    rows = pl.concat(frames, how="diagonal")
-    return Tallies(
-        items, rows.with_columns(rows["weight"].fill_null(1.0)) if "weight" in kept else rows
+    for column in chain.from_iterable(part.rows.iter_columns() for part in parts):
+        uses[column.name] += column.count()
+    kept = affordable(uses, uses["a"])
+    frames = (
+        pl.DataFrame([each for each in part.rows.iter_columns() if each.name in kept])
+        for part in parts
     )
+    rows, names = pl.concat(frames, how="diagonal"), pl.concat([part.items for part in parts])
+    codes, items = distinct(names.to_list())
+    sizes = [len(part.items) for part in parts]
+    starts = (np.cumsum(sizes) - sizes).repeat([part.rows.height for part in parts])
+    for side in "ab":
+        moved = pl.Series(side, codes[rows[side].to_numpy() + starts], pl.UInt32)
+        rows.replace_column(rows.get_column_index(side), moved)
+    if "weight" in kept:
+        rows = rows.with_columns(rows["weight"].fill_null(1.0))
+    return Tallies(pl.Series("item", items, pl.String), rows)

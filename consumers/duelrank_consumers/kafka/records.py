@@ -8,8 +8,9 @@ library sees a run of messages as one record, since its work on each costs more 
 
 import gzip
 from collections.abc import Callable, Iterator
+from functools import cache
 from io import BytesIO
-from typing import Any
+from typing import Any, ClassVar
 
 import lz4.frame  # type: ignore[import-untyped]
 import msgspec
@@ -100,20 +101,26 @@ class _Fetched(Fetcher.PartitionRecords):  # type: ignore[misc]
 
 class _Batches:
     def __init__(self, batches: Any, topic: str, partition: int) -> None:
-        self._batches, self._source = batches, (topic, partition)
+        self._batches, self._kind = batches, _batch_of(topic, partition)
 
     def next_batch(self) -> Any:
         batch = self._batches.next_batch()
         if isinstance(batch, DefaultRecordBatch) and not batch.is_control_batch:
-            batch = _Batch(batch._buffer)
-            batch.source = self._source
+            batch.__class__ = self._kind
         return batch
+
+
+@cache
+def _batch_of(topic: str, partition: int) -> type:
+    """A batch has no room for its source, and making a second would cost lone messages dearly."""
+    return type("_Batch", (_Batch,), {"__slots__": (), "source": (topic, partition)})
 
 
 class _Batch(DefaultRecordBatch):  # type: ignore[misc]
     """Inflates a block at a time, so that a huge message takes no neighbour with it."""
 
-    source: tuple[str, int]
+    __slots__ = ()
+    source: ClassVar[tuple[str, int]]
 
     def __iter__(self) -> Iterator[Any]:
         stream = _STREAMS[self.compression_type](bytes(self._buffer[self._pos :]))
@@ -130,7 +137,8 @@ class _Batch(DefaultRecordBatch):  # type: ignore[misc]
                     stream.read(min(rest, _BLOCK_BYTES))
                 used = len(data)
             else:
-                data += stream.read(max(at + size - len(data), 0))
+                if at + size > len(data):
+                    data += stream.read(at + size - len(data))
                 run, used = self._unpack(data, left)
             if self.timestamp_type == self.LOG_APPEND_TIME:
                 for record in run:

@@ -13,7 +13,7 @@ from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 from duelrank import limits
 from duelrank.storage.replica import read_ledger
 from duelrank_consumers.kafka.member import POLLING
-from duelrank_consumers.kafka.records import TOO_LONG, _Batches, bound
+from duelrank_consumers.kafka.records import TOO_LONG, _Batches, _Fetched, bound
 from tests.consumers.kafka.reading import await_wins, consuming, win
 from tests.servers.support import wait_until
 
@@ -51,7 +51,7 @@ def parts(records):
 
 @pytest.mark.parametrize("codec", CODECS)
 def test_messages_are_unpacked_as_the_library_does(codec):
-    values = [None, b"", *(b"v" * size for size in (1, 57, 58, 64, 8_192, 70_000))]
+    values = [None, b"", *(b"v" * size for size in (1, 57, 58, 64, 8_192, 70_000, 300_000))]
     extras = [(None, []), (b"", [("h", None)]), (b"k" * 200, [("h", b"x"), ("i", b"y")])]
     data = packed(codec, *((key, value, headers) for value in values for key, headers in extras))
     assert parts(unpacked(data)) == parts(MemoryRecords(data).next_batch())
@@ -67,6 +67,16 @@ def test_messages_are_whole_wherever_a_block_ends(messages):
     for block in (32, 33, 100, 1_000):
         with patch("duelrank_consumers.kafka.records._BLOCK_BYTES", block):
             assert parts(unpacked(data)) == parts(MemoryRecords(data).next_batch())
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_fetch_starts_at_its_offset_in_either_format(version):
+    builder = MemoryRecordsBuilder(version, 0, MB)
+    for number in range(5):
+        builder.append(5_000, b"k", b"%d" % number, [])
+    builder.close()
+    fetched = _Fetched(3, TopicPartition("t", 0), MemoryRecords(builder.buffer()))
+    assert parts(fetched.take(10)) == [(3, 5_000, b"k", b"3", []), (4, 5_000, b"k", b"4", [])]
 
 
 @pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])

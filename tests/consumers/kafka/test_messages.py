@@ -1,4 +1,5 @@
 import json
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -125,3 +126,30 @@ def test_untimed_events_get_the_message_time_if_it_is_plausible(timestamp, stamp
 def test_only_what_the_board_keeps_is_stored():
     messages = gather(win(voter="u1", time=5), win(voter="u2"), keep=())
     assert rows(messages).to_dicts() == [{"a": 0, "b": 1, "outcome": 0, "weight": 2}]
+
+
+LINES = st.sampled_from(
+    [
+        win(),
+        win("ash", "fir", weight=2, tags={"map": "dust"}),
+        win("fir", event_id="e1", time=5),
+        b'{"a": "elm", "b": "yew", "winner": "b", "features": {"ping": 1}}',
+        win("oak", "oak"),
+        b"",
+        b"{x",
+    ]
+)
+
+
+@given(st.lists(st.lists(LINES, max_size=7).map(b"\n".join), max_size=6), st.integers(1, 4))
+def test_slices_change_nothing(values, lines):
+    def outcome():
+        messages = gather(win(), *values)
+        tallies = messages.tallies()
+        named = tallies.rows.with_columns(tallies.items[tallies.rows[s]].alias(s) for s in "ab")
+        events = [{n: v for n, v in row.items() if v} for row in named.to_dicts()]
+        return events, [(each.position, each.payload.strip()) for each in messages.dead_letters]
+
+    whole = outcome()
+    with patch("duelrank_consumers.kafka.messages.SLICE_LINES", lines):
+        assert outcome() == whole
