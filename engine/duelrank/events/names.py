@@ -61,6 +61,10 @@ class Numbered:
         names = self.names
         return ",".join(names) if isinstance(names, list) else str(names.str.join(",").item())
 
+    @cached_property
+    def lowered(self) -> str:
+        return self.text.lower()
+
     def renamed(self, names: Texts) -> "Numbered":
         """Give each name a new spelling, which several may share."""
         moved, merged = distinct(names) if isinstance(names, list) else distinct_series(names)
@@ -177,7 +181,7 @@ def _together(columns: list[Column], flags: Sequence[bool]) -> tuple[Texts, list
     if len(coded) == len(columns) and all(each.values is coded[0].values for each in coded):
         return coded[0].values, [each.codes for each in coded]
     series = [each for each in columns if isinstance(each, pl.Series)]
-    few = all(each.dtype == pl.String and len(each) <= FEW for each in series)
+    few = all(each.dtype == pl.String and 2 * len(each) <= FEW for each in series)
     if len(series) == len(columns) and not few:
         return _of_series(series)
     lists = list(map(cells, columns))

@@ -63,7 +63,8 @@ class Times:
                 else:
                     times = np.where(unix, _seconds(np.where(unix, numbers, 0), False, own), times)
                     self._find_order(whole.filter(np.isnan(times)))
-                    calendar |= self._learn and whole.str.contains(_COMPACT).all()
+                    if self._learn and whole.str.contains(_COMPACT).all():
+                        times, calendar = _of_digits(np.nan_to_num(numbers)), True
         times = completed(times, text, own, lambda cell: self._parse(cell, now, calendar))
         if codes is None:
             sieve.adopt(own)
@@ -127,13 +128,21 @@ def _seconds(numbers: Floats, calendar: bool, sieve: Sieve) -> Floats:
         year = (whole >= 1500) & (whole < 2100) & (whole % 1 == 0)
         numbers = np.where(size < 100_000, np.round((whole - _SERIAL_1970) * DAY, 3), numbers)
         if len(rows := np.flatnonzero(year | (whole >= 1e7))):
-            digits = pl.Series(np.where(year, whole * 10_000 + 101, whole)[rows].astype(np.int64))
-            dates = digits.cast(pl.String).str.to_date("%Y%m%d", strict=False)
-            numbers[rows] = dates.dt.epoch("s").cast(pl.Float64).to_numpy()
+            numbers[rows] = _of_digits(np.where(year, whole * 10_000 + 101, whole)[rows])
             sieve.refuse(
                 small & np.isnan(numbers), lambda row: f"time {whole[row]:.0f} is not a date"
             )
     return np.floor(numbers)
+
+
+def _of_digits(dates: Floats) -> Floats:
+    """Dates such as 20240131; NaN for those that are none."""
+    digits = dates.astype(np.int64)
+    year, month, day = digits // 10_000, digits // 100 % 100, digits % 100
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+    real = (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    return np.where(real, days.astype(np.int64) * DAY, np.nan)
 
 
 def _of_iso(text: pl.Series) -> Floats:

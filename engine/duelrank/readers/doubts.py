@@ -57,7 +57,7 @@ def other_shapes(
 
 def skip_byes(found: Comparisons, sieve: Sieve) -> None:
     """An item called BYE that never wins is the want of an opponent."""
-    if "bye" not in found.items.text.lower():
+    if "bye" not in found.items.lowered:
         return
     (a, b), names = found.items.columns, found.items.series
     short = (names.str.len_bytes() <= 5).arg_true()

@@ -131,7 +131,7 @@ class Spellings:
 
 
 def _distinct_in_any_case(items: Numbered) -> bool:
-    if items.text.lower() == items.text:
+    if items.lowered == items.text:
         return True
     if isinstance(names := items.names, list):
         return len(set(map(str.lower, names))) == len(names)

@@ -332,3 +332,11 @@ def test_a_new_id_is_the_same_person_if_the_ages_agree(file, keep, age, items):
     first = file(header + "20190107,Al,Bo,1,2,17.3,30\n", "first.csv")
     later = file(header + f"20230206,Bo,Al,2,3,34,{age}\n", "later.csv")
     assert len(duelrank.rank([first, later], **keep)) == items
+
+
+@pytest.mark.parametrize("wrong", ["20230229", "20241301", "20240100", "20240431"])
+def test_a_date_in_digits_must_be_in_the_calendar(rows, file, wrong):
+    games = "winner,loser,date\noak,elm,20240229\noak,elm,19691231\noak,elm,\n"
+    assert [row.get("time") for row in rows(file(games))] == [1_709_164_800, -86_400, None]
+    with pytest.raises(InputError, match=f"line 5: time '{wrong}' is not a date"):
+        rows(file(f"{games}oak,elm,{wrong}\n"))
