@@ -58,11 +58,6 @@ def affordable(uses: Mapping[str, int], rows: int, known: Collection[str] = ()) 
     return [name for name in uses if name not in dropped]
 
 
-def with_sides(rows: pl.DataFrame) -> pl.DataFrame:
-    """Mark every row as sided. polars keeps a constant column as one value."""
-    return rows.with_columns(sided=True)
-
-
 @dataclass(frozen=True)
 class Tallies:
     """A batch of checked results. Rows add, so a row may be one event or the sum of many.
@@ -121,4 +116,5 @@ class Tallies:
         all_sided = "sided" in self.rows.columns and self.rows["sided"].all(ignore_nulls=False)
         keys = pl.exclude("weight", "sided") if all_sided else pl.exclude("weight")
         rows = self.rows.group_by(keys, maintain_order=True).agg(weight=weight.cast(pl.Float64))
-        return type(self)(self.items, with_sides(rows) if all_sided else rows)
+        # polars keeps a constant column as one value.
+        return type(self)(self.items, rows.with_columns(sided=True) if all_sided else rows)
