@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 SPEED = ["cold", "warm", "scale", "files", "http", "live", "store", "kafka", "combined", "memory"]
-ACCURACY = ["prior", "coverage", "dependence", "pairs", "paper", "forecasts"]
+ACCURACY = ["prior", "coverage", "dependence", "answers", "pairs", "paper", "forecasts"]
 
 runs = {
     name: subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False)
