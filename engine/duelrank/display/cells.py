@@ -106,7 +106,8 @@ def remarks(document: Row) -> list[str]:
     )
     if top.get("probability") is not None and top.get("separation") is not None:
         state = "settled" if top["settled"] else "not settled"
-        totals += f" The top {top['k']} is {state}: {percent(top['probability'] or 1e-9)} likely to be right."
+        chance = percent(top["probability"] or 1e-9)  # Sampling can miss a chance, not rule it out.
+        totals += f" The top {top['k']} is {state}: {chance} likely to be right."
     lines.append(totals)
     for name, effect in (document.get("fit") or {}).get("effects", {}).items():
         lines.append(f"Effect of {name}: {_effect(effect['value'], effect['se'])}.")
