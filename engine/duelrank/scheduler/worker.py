@@ -25,6 +25,9 @@ ALERT_SECONDS = 5.0  # after a change, in which the board is polled every interv
 IDLE_SECONDS = 5.0  # between polls after that; they only back up the store's notices
 RETRY_SECONDS = 0.25
 FAILED_SECONDS = 10.0
+# While commits come with no lull this long, refits take at most a share of the time, which delays
+# the next by at most so many seconds (`benchmarks.posting`).
+LULL_SECONDS, FLOOD_SHARE, FLOOD_SECONDS = 0.02, 0.25, 1.0
 
 
 class Worker:
@@ -116,11 +119,19 @@ class Worker:
 
     def _rest(self, started: float, refitted: bool) -> None:
         if refitted:
-            self._stopping.wait(started + self._interval - self._clock())
+            took = self._clock() - started
+            self._stopping.wait(self._interval - took)
+            self._sit_out_flood(started + min(took / FLOOD_SHARE, took + FLOOD_SECONDS))
         elif self._outlets.pending or started - self._changed_at < ALERT_SECONDS + self._settle:
             self._woken.wait(self._interval)
         else:
             self._woken.wait(IDLE_SECONDS)
+
+    def _sit_out_flood(self, until: float) -> None:
+        """Slow refits in a row would halve an intake that shares the interpreter."""
+        while self._woken.is_set() and not self._stopping.is_set() and self._clock() < until:
+            self._woken.clear()
+            self._stopping.wait(LULL_SECONDS)
 
     def _recover(self, error: Exception) -> None:
         self._outlets.republish()

@@ -168,3 +168,20 @@ def test_metrics_follow_the_board_and_leave_with_it(store):
     assert sample("fit_converged", view="one:x") is None
     board.worker.close()
     assert sample("tallies") is sample("fit_converged", view="one") is None
+
+
+@pytest.mark.parametrize(
+    ("took", "flood", "rest"),
+    [(0.01, 9, 0.09), (0.2, 9, 0.6), (2, 9, 1), (0.2, 0.3, 0.3), (2, 0, 0)],
+)
+def test_a_slow_refit_gives_way_while_commits_flood_in(store, monkeypatch, took, flood, rest):
+    def wait(seconds):
+        board.now += max(0, seconds)
+        if board.now < took + flood:
+            board.worker.wake()
+
+    board = Stepper(store)
+    board.now = took
+    monkeypatch.setattr(board.worker._stopping, "wait", wait)
+    board.worker._rest(0, refitted=True)
+    assert board.now - took == pytest.approx(rest, abs=0.021)
