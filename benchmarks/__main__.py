@@ -3,7 +3,8 @@
 import subprocess
 import sys
 
-SPEED = ["cold", "warm", "scale", "files", "http", "live", "store", "kafka", "combined", "memory"]
+SPEED = ["cold", "warm", "scale", "files", "http", "posting", "live", "store", "kafka"]
+SPEED += ["combined", "memory"]
 ACCURACY = ["prior", "coverage", "dependence", "answers", "pairs", "paper", "forecasts"]
 
 runs = {
