@@ -1,11 +1,12 @@
 """Read bodies a piece at a time, since decoded JSON can take 200 times the room of its text."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
 from duelrank.events.tallies import Tallies, affordable
 from duelrank_consumers.http.lines import values
@@ -60,8 +61,8 @@ def _parts(body: bytes, index: int) -> Iterator[Piece]:
 
 def _spans(texts: Sequence[bytes | msgspec.Raw]) -> Iterator[range]:
     """Runs of texts that fit in a piece; one that does not stands alone."""
-    start, ends = 0, np.cumsum([0, *map(len, texts)])
+    start, ends = 0, [0, *accumulate(map(len, texts))]
     while start < len(texts):
-        stop = max(start + 1, int(ends.searchsorted(ends[start] + PIECE_BYTES, "right")) - 1)
+        stop = max(start + 1, bisect(ends, ends[start] + PIECE_BYTES) - 1)
         yield range(start, stop)
         start = stop
