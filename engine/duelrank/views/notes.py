@@ -87,19 +87,26 @@ def _on_board(selection: Selection) -> Iterator[str]:
     ledger = selection.ledger
     if ledger.unmatched:
         yield f"{ledger.unmatched:,.10g} retractions match no event so far, and do nothing."
-    dropped, differing = ledger.repeats
-    if dropped:
-        count = f"{dropped:,} events were" if dropped > 1 else "An event was"
-        yield f"{count} dropped for a repeated event_id."
-    if differing:
-        yield (
-            f"At least {differing:,} of the repeats had another result than the first event with "
-            "that event_id. Give each event an id of its own."
-        )
+    yield from _on_repeats(selection)
     if ledger.overflow:
         yield (
             f"A board keeps {limits.BOARD_DIMENSIONS} tags and as many features. Events count "
             f"without these: {', '.join(sorted(ledger.overflow))}."
+        )
+
+
+def _on_repeats(selection: Selection) -> Iterator[str]:
+    dropped, differing = selection.ledger.repeats
+    count = f"{dropped:,} events were" if dropped > 1 else "An event was"
+    share = f"At least {differing:,}"
+    if selection.options.hidden:  # The counts include hidden items' games.
+        count, share = "Some events were", "Some"
+    if dropped:
+        yield f"{count} dropped for a repeated event_id."
+    if differing:
+        yield (
+            f"{share} of the repeats had another result than the first event with that event_id. "
+            "Give each event an id of its own."
         )
 
 

@@ -54,3 +54,11 @@ def test_a_batch_of_nothing_but_repeats_reaches_the_notes():
     assert board.refit().summary["notes"] == []
     board.add([WIN])
     assert board.refit().summary["notes"] == ["An event was dropped for a repeated event_id."]
+
+
+def test_a_view_that_hides_items_gives_no_count():
+    board = duelrank.Board(hidden=["ash"])
+    for events in ([WIN, TIE | {"b": "ash"}], OTHER[:1], OTHER[1:2]):
+        board.add(events)
+    notes = [note for note in board.refit().summary["notes"] if "repeat" in note]
+    assert [note.split()[0] for note in notes] == ["Some", "Some"]
