@@ -8,7 +8,6 @@ from datetime import UTC, date, datetime
 from enum import IntEnum
 from numbers import Integral, Real
 
-import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from duelrank import limits
@@ -106,7 +105,7 @@ def context_text(value: object) -> str:
 
 
 def _as_json(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
+    if hasattr(value, "tolist"):  # numpy's types. The command line must not import numpy early.
         value = value.tolist()
     if value is None or isinstance(value, int | float | list | tuple):
         return value
