@@ -11,7 +11,7 @@ from benchmarks import workloads as w
 from benchmarks.measure import QUICK, report
 from benchmarks.plots import save, subplots
 
-RUNS = 4 if QUICK else 200
+RUNS = 4 if QUICK else 100
 BUDGETS = {"uniform": 1_024_000, "top": 64_000, "order": 64_000}
 
 
@@ -70,7 +70,7 @@ def double_elimination(truth, random):
 
 def main():
     rows = []
-    for spread, batch in product((1, 2, 3), (10, 50, 250)):
+    for spread, batch in product((1, 2, 3), (50, 250)):
         ours, theirs = np.mean(
             [shortlist(seed, spread, batch) for seed in range(RUNS // 2)], axis=0
         )
