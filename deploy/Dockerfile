@@ -3,7 +3,7 @@ FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/duelrank \
-    && /opt/duelrank/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/duelrank/bin/pip install --no-cache-dir --constraint constraints.txt ".[avro,protobuf]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/duelrank /opt/duelrank

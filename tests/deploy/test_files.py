@@ -84,6 +84,17 @@ def test_the_image_is_built_from_the_sources_alone():
     assert admitted == needed | {package.split("/")[0] for package in packages}
 
 
+def test_the_image_has_the_extra_of_every_message_format():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    formats = {path.stem for path in (ROOT / "consumers").glob("*/schemas/*.py")} & extras.keys()
+    [installed] = re.findall(
+        r'pip install .*"\.\[(.+)\]"', (ROOT / "deploy/Dockerfile").read_text()
+    )
+    assert set(installed.split(",")) == formats
+
+
 def test_the_manifests_are_valid_and_set_what_their_commands_read(tmp_path):
     rendered = kustomize(ROOT / "deploy" / "kubernetes", tmp_path)
     (tmp_path / "all.yaml").write_text(rendered)
