@@ -1,12 +1,13 @@
 """How a topic's messages are read: first decoded, and then through the one intake."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
 from duelrank import limits
-from duelrank.options import BoardSettings
+from duelrank.events.declaration import declare
+from duelrank.options import BoardSettings, Dimension
 from duelrank.readers.formats.envelope import Envelopes
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.stream import Stream, Taken
@@ -14,6 +15,8 @@ from duelrank_consumers.kafka.records import TOO_LONG, Record
 from duelrank_consumers.schemas.decoder import Decoder
 from duelrank_consumers.schemas.frames import reframed
 from duelrank_consumers.schemas.options import SchemaOptions
+
+_KEY = "message:key."
 
 
 class Reading:
@@ -24,11 +27,13 @@ class Reading:
     ) -> None:
         self.options, self.schemas = options or ReadOptions(), schemas or SchemaOptions()
         self._streams = {BoardSettings().keep: Stream(self.options, BoardSettings().keep)}
-        self._values = Decoder(self.schemas)
+        never_zero = declare(self.options.column, {}, {}, get_args(Dimension)).never_zero
+        self._values = Decoder(self.schemas, never_zero)
         # A key is decoded only to look inside it, since a number's bytes also start like a frame.
-        inside = any(p.startswith("message:key.") for p in self.options.paths)
+        inside = any(p.startswith(_KEY) for p in self.options.paths)
         registry = replace(self.schemas, schema=None, schema_message=None)
-        self._keys = Decoder(registry) if inside and registry.schema_registry else None
+        in_key = frozenset(p.removeprefix(_KEY) for p in never_zero if p.startswith(_KEY))
+        self._keys = Decoder(registry, in_key) if inside and registry.schema_registry else None
 
     def for_samples(self) -> "Reading":
         """The same, but a schema that the registry does not know is not waited for."""

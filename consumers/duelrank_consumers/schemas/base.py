@@ -9,6 +9,8 @@ from duelrank.errors import Error
 
 #: A message's payload as a dict, or as JSON's bytes. Raises InputError.
 Read = Callable[[bytes], Any]
+#: Where a Protobuf number that is 0, and has no `optional` to tell, is left out as never set.
+Paths = frozenset[str]
 
 
 class SchemaError(Error):

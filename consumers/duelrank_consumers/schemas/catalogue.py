@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from duelrank_consumers.schemas.base import Read, Schema, SchemaError, Waiting, extra
+from duelrank_consumers.schemas.base import Paths, Read, Schema, SchemaError, Waiting, extra
 from duelrank_consumers.schemas.frames import schema_id
 from duelrank_consumers.schemas.options import SchemaOptions
 from duelrank_consumers.schemas.registry import Registry
@@ -25,8 +25,8 @@ _REMEMBERED = 100_000  # unknown ids
 class Catalogue:
     """`shape` is the parsed Avro schema, if any, that all others are resolved to."""
 
-    def __init__(self, options: SchemaOptions, shape: Any) -> None:
-        self._registry, self._shape = Registry(options), shape
+    def __init__(self, options: SchemaOptions, shape: Any, never_zero: Paths) -> None:
+        self._registry, self._shape, self._never_zero = Registry(options), shape, never_zero
         self._patient = not options.skip_unknown_schemas
         self._known: dict[bytes, Read] = {}
         self._missed_at: dict[bytes, float] = {}
@@ -70,7 +70,7 @@ class Catalogue:
             case "AVRO":
                 read = (avro := extra("avro")).reader(avro.parse(schema), self._shape)
             case "PROTOBUF":
-                read = extra("protobuf").from_registry(schema).framed
+                read = extra("protobuf").from_registry(schema, self._never_zero).framed
             case "JSON":
                 read = bytes
             case other:

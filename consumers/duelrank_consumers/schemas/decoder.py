@@ -9,7 +9,7 @@ from typing import Any
 from duelrank import limits
 from duelrank.errors import InputError
 from duelrank_consumers.schemas import files
-from duelrank_consumers.schemas.base import Read, SchemaError
+from duelrank_consumers.schemas.base import Paths, Read, SchemaError
 from duelrank_consumers.schemas.catalogue import Catalogue
 from duelrank_consumers.schemas.frames import UNFRAMED, frame_of, schema_id
 from duelrank_consumers.schemas.options import SchemaOptions
@@ -18,11 +18,13 @@ from duelrank_consumers.schemas.options import SchemaOptions
 class Decoder:
     """Raises OptionError."""
 
-    def __init__(self, options: SchemaOptions) -> None:
+    def __init__(self, options: SchemaOptions, never_zero: Paths = frozenset()) -> None:
         path, name = options.schema, options.schema_message
-        self._file = files.load(Path(path), name) if path else None
+        self._file = files.load(Path(path), name, never_zero) if path else None
         self._avro = self._file.avro if self._file else None
-        self._catalogue = Catalogue(options, self._avro) if options.schema_registry else None
+        self._catalogue = (
+            Catalogue(options, self._avro, never_zero) if options.schema_registry else None
+        )
         self._file_frame = b""  # the frame that an Avro file has been taken to describe
         self.has_schemas = bool(self._file or self._catalogue)
 

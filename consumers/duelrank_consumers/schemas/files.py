@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from duelrank.errors import OptionError
-from duelrank_consumers.schemas.base import Read, Schema, SchemaError, extra
+from duelrank_consumers.schemas.base import Paths, Read, Schema, SchemaError, extra
 
 _PROTOBUF = (".proto", ".desc", ".pb", ".binpb")
 
@@ -17,12 +17,12 @@ class SchemaFile:
     avro: Any = None  # the parsed schema, if it is Avro's
 
 
-def load(path: Path, message: str | None) -> SchemaFile:
+def load(path: Path, message: str | None, never_zero: Paths) -> SchemaFile:
     """Raises OptionError."""
     try:
         content = path.read_bytes()
         if path.suffix in _PROTOBUF:
-            types = extra("protobuf").from_file(path)
+            types = extra("protobuf").from_file(path, never_zero)
             return SchemaFile(types.bare(message), types.framed)
         if path.suffix == ".avsc":
             avro = extra("avro")

@@ -19,19 +19,21 @@ from google.type import date_pb2
 from grpc_tools import protoc
 
 from duelrank.errors import InputError, quote
-from duelrank_consumers.schemas.base import Read, Schema, SchemaError
+from duelrank_consumers.schemas.base import Paths, Read, Schema, SchemaError
 
 # What a registry lets a schema import without a reference: confluent/ and google/type/.
 _INCLUDES = Path(__file__).parent / "include", Path(date_pb2.__file__).parents[2]
 _ROOT = "the-registered-schema.proto"
 _AS_JSON = ("google/protobuf/struct.proto", "google/protobuf/wrappers.proto")
 
+Convert = Callable[[Any], Any] | None
+
 
 class Types:
     """The message types of one file, which is the last in a set of descriptors."""
 
-    def __init__(self, descriptors: bytes) -> None:
-        self._pool = DescriptorPool()
+    def __init__(self, descriptors: bytes, never_zero: Paths) -> None:
+        self._pool, self._never_zero = DescriptorPool(), never_zero
         try:
             files = FileDescriptorSet.FromString(descriptors).file
             for file in files:
@@ -88,21 +90,21 @@ class Types:
 
         def read(payload: bytes) -> Any:
             try:
-                return _as_dict(parse(payload))
+                return _as_dict(parse(payload), self._never_zero)
             except (DecodeError, ValueError) as error:
                 raise InputError(f"not Protobuf of type {name}: {error}") from None
 
         return read
 
 
-def from_file(path: Path) -> Types:
+def from_file(path: Path, never_zero: Paths = frozenset()) -> Types:
     """A .proto file, whose imports start at its folder or the current one; or a descriptor set."""
     if path.suffix != ".proto":
-        return Types(path.read_bytes())
-    return _compile(f"-I{path.parent}", "-I.", str(path.parent / path.name))
+        return Types(path.read_bytes(), never_zero)
+    return Types(_compile(f"-I{path.parent}", "-I.", str(path.parent / path.name)), never_zero)
 
 
-def from_registry(schema: Schema) -> Types:
+def from_registry(schema: Schema, never_zero: Paths) -> Types:
     """Each text is a .proto file, or its descriptor in base64."""
     compiled = FileDescriptorSet()
     with TemporaryDirectory() as temporary:
@@ -118,10 +120,10 @@ def from_registry(schema: Schema) -> Types:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(text, "utf-8")
         (known := Path(temporary, "known")).write_bytes(compiled.SerializeToString())
-        return _compile(f"-I{folder}", f"--descriptor_set_in={known}", _ROOT)
+        return Types(_compile(f"-I{folder}", f"--descriptor_set_in={known}", _ROOT), never_zero)
 
 
-def _compile(*arguments: str) -> Types:
+def _compile(*arguments: str) -> bytes:
     with TemporaryDirectory() as temporary:
         out = Path(temporary, "descriptors")
         command = [sys.executable, "-P", "-m", protoc.__name__, *arguments, "--include_imports"]
@@ -129,7 +131,7 @@ def _compile(*arguments: str) -> Types:
         run = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if run.returncode:
             raise SchemaError(f"protoc refused it: {' '.join(run.stderr.split())[:500]}")
-        return Types(out.read_bytes())
+        return out.read_bytes()
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
@@ -139,10 +141,10 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
     return (data[at] & 0x7F | data[at + 1] << 7) >> 1, at + 2
 
 
-def _as_dict(message: Any) -> dict[str, Any]:
+def _as_dict(message: Any, never_zero: Paths) -> dict[str, Any]:
     """Unlike MessageToDict, this keeps integers, and an Any of unknown type spoils nothing."""
     fields = {}
-    for name, optional, convert in _plan(message.DESCRIPTOR):
+    for name, optional, convert in _plan(message.DESCRIPTOR, never_zero):
         if not optional or message.HasField(name):  # Elsewhere a zero is not sent, but is meant.
             value = getattr(message, name)
             fields[name] = convert(value) if convert else value
@@ -150,22 +152,33 @@ def _as_dict(message: Any) -> dict[str, Any]:
 
 
 @lru_cache(4096)
-def _plan(descriptor: Any) -> list[tuple[str, bool, Callable[[Any], Any] | None]]:
-    return [(field.name, field.has_presence, _converter(field)) for field in descriptor.fields]
+def _plan(descriptor: Any, never_zero: Paths) -> list[tuple[str, bool, Convert]]:
+    return [
+        (each.name, each.has_presence, _converter(each, never_zero)) for each in descriptor.fields
+    ]
 
 
-def _converter(field: Any) -> Callable[[Any], Any] | None:
+def _converter(field: Any, never_zero: Paths) -> Convert:
     kind = field.message_type
+    if field.name in never_zero and not (
+        field.has_presence or field.is_repeated or field.enum_type
+    ):
+        return lambda value: None if value == 0 else value
+    # In a list or a map, one step of the path names the entry.
+    steps = 1 + field.is_repeated
+    inner = frozenset(
+        path.split(".", steps)[-1] for path in never_zero if path.startswith(field.name + ".")
+    )
     if kind and kind.GetOptions().map_entry:
-        each = _converter(kind.fields_by_name["value"]) or (lambda value: value)
+        each = _single(kind.fields_by_name["value"], inner) or (lambda value: value)
         return lambda entries: {str(key): each(entries[key]) for key in entries}
-    one = _single(field)
+    one = _single(field, inner)
     if field.is_repeated:
         return list if one is None else lambda values: list(map(one, values))
     return one
 
 
-def _single(field: Any) -> Callable[[Any], Any] | None:
+def _single(field: Any, never_zero: Paths) -> Convert:
     if field.enum_type:
         names = {value.number: value.name for value in field.enum_type.values}
         return lambda number: names.get(number, number)
@@ -173,4 +186,6 @@ def _single(field: Any) -> Callable[[Any], Any] | None:
         return None
     if field.message_type.full_name == "google.protobuf.Timestamp":
         return lambda time: time.seconds
-    return MessageToDict if field.message_type.file.name in _AS_JSON else _as_dict
+    if field.message_type.file.name in _AS_JSON:
+        return MessageToDict
+    return lambda message: _as_dict(message, never_zero)

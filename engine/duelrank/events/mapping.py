@@ -23,6 +23,9 @@ from duelrank.events.paths import inside
 #: The column at a path; None if no record has it.
 Source = Callable[[str], Column | None]
 
+_NEVER_ZERO = ("event_id", "time", "weight", "voter", "context")
+_RESULT = ("a", "b", "winner", "loser", "a_score", "b_score")
+
 
 @dataclass(frozen=True)
 class Mapped:
@@ -64,6 +67,15 @@ class FieldMap:
             paths += [new, _operation(old), *(_moved(path, new, old) for path in [new, *paths])]
         return list(dict.fromkeys(paths))
 
+    @cached_property
+    def never_zero(self) -> frozenset[str]:
+        """The paths where 0 means absent, in a format that writes both alike."""
+        paths = {*self.id_parts, *map(self.paths.get, _NEVER_ZERO)}
+        found = frozenset(filter(None, paths - set(map(self.paths.get, _RESULT))))
+        if self.change:
+            return found | {_moved(path, *self.change) for path in found}
+        return found
+
     def apply(self, source: Source, size: int) -> Mapped:
         if self.change:
             return self._changes(source, size, *self.change)
@@ -79,11 +91,13 @@ class FieldMap:
         for form in self.forms:
             others = [source(path) for path in form]
             if others[0] is not None or others[1] is not None:
-                sided = np.zeros(size, np.bool_)
-                for side in (found["a"], found["b"]):
-                    sided |= side is not None and filled(side)
+                sided = _sided(found, size)
                 for name, other in zip("ab", others, strict=True):
                     found[name] = either(sided, found[name], other)
+        # A record with only a winner and a loser does not say who was at home.
+        mixed = self.advantage and found.get("loser") is not None
+        if mixed and not (sided := _sided(found, size)).all():
+            found["neutral"] = either(sided, found.get("neutral"), [True] * size)
         if self.id_parts:
             parts = [found["event_id"], *map(source, self.id_parts)]
             texts = ([None] * size if each is None else cells(as_text(each)) for each in parts)
@@ -130,6 +144,13 @@ class FieldMap:
         )
         faults = dict.fromkeys(np.flatnonzero(lacking[records]).tolist(), cause)
         return Mapped(columns, len(records), records, faults)
+
+
+def _sided(found: Mapping[str, Column | None], size: int) -> Mask:
+    sided = np.zeros(size, np.bool_)
+    for side in map(found.get, "ab"):
+        sided |= side is not None and filled(side)
+    return sided
 
 
 def _moved(path: str, new: str, old: str) -> str:

@@ -208,6 +208,47 @@ def test_logical_types_and_a_framed_key_reach_the_intake(registry):
     assert messages.tallies().rows["time", "voter", "weight"].row(0) == (5_000, "u7", 1.5)
 
 
+ZEROS = """
+syntax = "proto3";
+message Vote {
+  message Row {
+    int64 a = 1; int64 b = 2; int32 a_score = 3; int32 b_score = 4;
+    int64 event_id = 5; int64 time = 6; double weight = 7; int64 voter = 8;
+    optional int64 round = 9;
+  }
+  repeated Row rows = 1;
+  Row after = 2;
+  Row before = 3;
+}
+"""
+
+
+@pytest.mark.parametrize("source", ["schema", "schema_registry"])
+def test_a_protobuf_number_that_was_not_set_is_no_id_time_weight_or_voter(
+    registry, tmp_path, source
+):
+    (path := tmp_path / "vote.proto").write_text(ZEROS)
+    vote, unset = proto_class(path, "Vote"), {"b": 1, "b_score": 2}
+    given = unset | {"event_id": 7, "time": 5_000, "weight": 2, "voter": 3, "round": 0}
+    schemas = SchemaOptions(**{source: str(path) if source == "schema" else registry.url})
+
+    def read(column, *votes):
+        reading = Reading(ReadOptions(column=column), schemas)
+        messages = Messages(BoardSettings(keep=("time", "voter")), 6_000, reading)
+        messages.add([Record("t", 0, 0, 0, None, proto(registry, vote(**v))) for v in votes])
+        assert messages.dead_letters == []
+        assert messages.tallies().items.to_list() == ["0", "1"]
+        return messages.tallies().rows
+
+    column = {"event": "rows.0", "event_id": ("rows.0.event_id", "rows.0.round", "rows.0.a")}
+    rows = read(column, {"rows": [unset | {"round": 0}]}, {"rows": [given]})
+    assert rows["time", "weight", "voter"].rows() == [(None, 1, None), (5_000, 2, "3")]
+    assert rows["id"].is_null().to_list() == [True, False]
+    assert read({"event": "after"}, {"after": unset}, {"after": given})["id"].null_count() == 1
+    rows = read({"event": "after", "previous": "before"}, {"before": unset, "after": given})
+    assert rows["time", "weight"].rows() == [(None, -1), (5_000, 2)]
+
+
 def test_a_frame_without_a_schema_setting_says_what_it_is(registry):
     said = cause(decoder(), avro(registry)(WIN))
     assert "schema registry's frame, with schema 1; give --schema-registry URL" in said

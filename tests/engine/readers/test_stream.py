@@ -318,3 +318,12 @@ def test_no_events_fate_depends_on_its_neighbours(events):
     causes = [(k, r.cause) for k, each in enumerate(alone) for r in each.rejections]
     assert [(each.message, each.cause) for each in together.rejections] == causes
     assert len(together.messages) + len(causes) == len(events)
+
+
+def test_a_record_that_names_no_home_side_gives_no_advantage():
+    match = {"home": "oak", "away": "elm", "winner": "oak"}
+    records = [WIN, match, match | {"neutral": True}, WIN | {"neutral": "no"}]
+    options = {"column": {"home": "home", "away": "away"}}
+    together = rows(read(*records, options=options))
+    assert [row["feature:advantage"] for row in together] == [0, 1, 0, 0]
+    assert together == [row for each in records for row in rows(read(each, options=options))]
