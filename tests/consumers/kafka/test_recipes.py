@@ -112,6 +112,8 @@ def test_preview_prints_what_the_manual_shows_and_leaves_no_trace(kafka, tmp_pat
 
         before = traces()
         assert CliRunner().invoke(app, [*words, topic], catch_exceptions=False).output == shown
+        more = [*words, topic, "--store", "a.db", "--trust-redis", "--log-level", "error"]
+        assert CliRunner().invoke(app, [*more, "--port", "0"]).output == shown
         mistyped = CliRunner().invoke(app, [*words, "mistyped"])
         assert "topic mistyped does not exist" in str(mistyped.exception)
         assert traces() == before
