@@ -35,6 +35,10 @@ class Reading:
         in_key = frozenset(p.removeprefix(_KEY) for p in never_zero if p.startswith(_KEY))
         self._keys = Decoder(registry, in_key) if inside and registry.schema_registry else None
 
+    @property
+    def assumes_schema(self) -> bool:
+        return self._values.assumes_schema
+
     def for_samples(self) -> "Reading":
         """The same, but a schema that the registry does not know is not waited for."""
         return Reading(self.options, replace(self.schemas, skip_unknown_schemas=True))

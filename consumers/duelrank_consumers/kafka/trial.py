@@ -33,16 +33,27 @@ class Trial:
     def __init__(self, source: KafkaSettings, reading: Reading) -> None:
         self._source, self._reading = source, reading
         self._over, self._warned = reading.options.skip_bad, False
+        self._passed_over = 0
+        self._compared = set[int]()  # partitions whose past has the Avro schema of the present
 
     def judge(self, batch: Messages, settings: BoardSettings, offsets: Mapping[int, int]) -> None:
         """`offsets` are the stored positions. Raises SourceError, and what reading raises."""
+        if self._reading.assumes_schema and not self._compared.issuperset(offsets):
+            self._compare_schemas(offsets)
+        self._passed_over += batch.passed_over
         if self._over or _is_good(batch):
             self._over = True
         elif batch.dead_letters:
             self._look_around(batch, settings, offsets)
-        elif batch.passed_over >= SAMPLE and not self._warned:
+        elif self._passed_over >= SAMPLE and not self._warned:
             log.warning("every message so far was passed over; check only and label")
             self._warned = True
+
+    def _compare_schemas(self, offsets: Mapping[int, int]) -> None:
+        """Else a consumer that stopped at a second schema would misread it after a restart."""
+        with closing(Sampler(self._source, sorted(offsets))) as sampler:
+            self._reading.decode(sampler.newest(SAMPLE, before=offsets))
+        self._compared.update(offsets)
 
     def _look_around(
         self, batch: Messages, settings: BoardSettings, offsets: Mapping[int, int]

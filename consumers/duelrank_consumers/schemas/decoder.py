@@ -28,6 +28,11 @@ class Decoder:
         self._file_frame = b""  # the frame that an Avro file has been taken to describe
         self.has_schemas = bool(self._file or self._catalogue)
 
+    @property
+    def assumes_schema(self) -> bool:
+        """Whether an Avro file has been taken, unchecked, for the schema that a frame names."""
+        return bool(self._file_frame)
+
     def decode(self, messages: Sequence[bytes | None]) -> tuple[Sequence[Any], dict[int, str]]:
         """A value for each message, and the cause for those that have none, by index.
 

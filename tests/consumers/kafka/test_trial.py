@@ -3,8 +3,15 @@
 import json
 from contextlib import closing
 
+from duelrank.options import BoardSettings
+from duelrank.readers.options import ReadOptions
+from duelrank_consumers.kafka import trial
+from duelrank_consumers.kafka.messages import Messages
 from duelrank_consumers.kafka.positions import positions_in
-from tests.consumers.kafka.reading import await_wins, consuming, failure, rows, win
+from duelrank_consumers.kafka.reading import Reading
+from duelrank_consumers.kafka.records import Record
+from duelrank_consumers.kafka.settings import KafkaSettings
+from tests.consumers.kafka.reading import await_wins, consuming, failure, rows, win, wins
 from tests.consumers.schemas.producing import WIN, avro, record
 from tests.servers.registry import Registry
 from tests.servers.support import wait_until
@@ -80,3 +87,29 @@ def test_the_key_and_the_timestamp_can_be_fields(store, kafka):
     with consuming(store, kafka.address, topic, column=column):
         await_wins(store, topic, ash=1)
     assert rows(store, topic)[0]["time"] == 3 * 86_400
+
+
+def test_a_restart_does_not_trust_an_avro_file_for_a_second_schema(kafka, store, tmp_path):
+    (path := tmp_path / "match.avsc").write_text(record())
+    topic = kafka.create_topic()
+    with Registry() as registry:
+        first = avro(registry)(WIN)
+        swapped = avro(registry, record(loser="string", winner="string"))(WIN)
+    for count in (1, 2):
+        kafka.send(topic, [first])
+        with consuming(store, kafka.address, topic, schema=str(path)):
+            await_wins(store, topic, oak=count)
+    kafka.send(topic, [swapped])
+    stopped = failure(store, kafka.address, topic, schema=str(path))
+    assert "one file cannot describe both" in str(stopped)
+    assert wins(store, topic) == {"oak": 2}
+
+
+def test_a_filter_that_matches_nothing_is_warned_of_on_a_slow_topic(caplog):
+    reading = Reading(ReadOptions(only={"type": "mistyped"}))
+    judge = trial.Trial(KafkaSettings(brokers="127.0.0.1:1", topic="t"), reading).judge
+    batch = Messages(BoardSettings(), 0, reading)
+    batch.add([Record("t", 0, 0, 0, None, win())])
+    for _ in range(2 * trial.SAMPLE):
+        judge(batch, BoardSettings(), {0: 0})
+    assert caplog.text.count("every message so far was passed over") == 1
