@@ -11,6 +11,7 @@ from duelrank.events.columns import (
     Column,
     Ints,
     Mask,
+    Unfit,
     as_text,
     cells,
     distinct,
@@ -100,10 +101,7 @@ class FieldMap:
             found["neutral"] = either(sided, found.get("neutral"), [True] * size)
         if self.id_parts:
             parts = [found["event_id"], *map(source, self.id_parts)]
-            texts = ([None] * size if each is None else cells(as_text(each)) for each in parts)
-            found["event_id"] = [
-                "\x1f".join(id) if all(id) else None for id in zip(*texts, strict=True)
-            ]
+            found["event_id"] = _joined(parts, size)
         return {name: column for name, column in found.items() if column is not None}
 
     def _chosen(self, source: Source, size: int) -> Mask:
@@ -144,6 +142,16 @@ class FieldMap:
         )
         faults = dict.fromkeys(np.flatnonzero(lacking[records]).tolist(), cause)
         return Mapped(columns, len(records), records, faults)
+
+
+def _joined(parts: Sequence[Column | None], size: int) -> list[str | None]:
+    """Ids of several parts. One that is no text, such as an object, spoils the whole."""
+    texts = [[None] * size if each is None else cells(as_text(each)) for each in parts]
+    ids = ["\x1f".join(id) if all(id) else None for id in zip(*texts, strict=True)]
+    for part in texts:
+        if Unfit in set(map(type, part)):
+            ids = [text if type(text) is Unfit else id for text, id in zip(part, ids, strict=True)]
+    return ids
 
 
 def _sided(found: Mapping[str, Column | None], size: int) -> Mask:

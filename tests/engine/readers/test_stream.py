@@ -327,3 +327,10 @@ def test_a_record_that_names_no_home_side_gives_no_advantage():
     together = rows(read(*records, options=options))
     assert [row["feature:advantage"] for row in together] == [0, 1, 0, 0]
     assert together == [row for each in records for row in rows(read(each, options=options))]
+
+
+def test_an_object_is_no_part_of_an_id():
+    records = [WIN | {"source": "eu", "id": id} for id in ({"n": 1}, 1)]
+    taken = read(*records, options={"column": {"event_id": ["source", "id"]}})
+    assert [(each.message, each.cause[:8]) for each in taken.rejections] == [(0, "event_id")]
+    assert results(taken) == ["oak>elm"]
