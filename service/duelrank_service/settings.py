@@ -6,19 +6,17 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 import msgspec
 from msgspec import Meta
 
 from duelrank.errors import OptionError, quote
 from duelrank.options import BoardSettings, Declared, ViewOptions
-from duelrank.storage import open_store
-from duelrank.storage.applied import BoardEntries, entries_of
-from duelrank.storage.base import BoardConfig, Store
-from duelrank.storage.catalogue import check_name
-from duelrank.storage.discarding import refuse_loss
-from duelrank.storage.format import FormatError
+
+if TYPE_CHECKING:  # Storage loads polars, which `--help` should not wait for.
+    from duelrank.storage.applied import BoardEntries
+    from duelrank.storage.base import BoardConfig, Store
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +89,7 @@ class SettingsFile:
     store: str | None
     trust_redis: bool
     kafka: Mapping[str, Any]
-    boards: Mapping[str, BoardEntries]
+    boards: Mapping[str, "BoardEntries"]
 
     @classmethod
     def read(cls, path: Path | None) -> Self:
@@ -115,14 +113,18 @@ class SettingsFile:
         own = {name: value for name, value in self.values.items() if name in kind.__struct_fields__}
         return kind.parse({**own, **given})
 
-    def open_store(self, given: str, trust_redis: bool, *, create: bool = True) -> Store:
+    def open_store(self, given: str, trust_redis: bool, *, create: bool = True) -> "Store":
         location = given or self.store or DEFAULT_STORE
         if not create and ":" not in location and not Path(location).exists():
             raise OptionError(f"there is no store at {quote(location)}; name one with --store")
+        from duelrank.storage import open_store
+
         return open_store(location, trust_redis=trust_redis or self.trust_redis)
 
-    def supply(self, store: Store) -> None:
+    def supply(self, store: "Store") -> None:
         """Create what the store lacks, and apply the entries that have changed since last time."""
+        from duelrank.storage.format import FormatError
+
         for board, entries in self.boards.items():
             try:
                 config = _apply(store, board, entries)
@@ -138,8 +140,10 @@ class SettingsFile:
                 log.warning(message, extra={**place, "options": names})
 
 
-def _apply(store: Store, board: str, entries: BoardEntries) -> BoardConfig:
-    def change(old: BoardConfig) -> BoardConfig:
+def _apply(store: "Store", board: str, entries: "BoardEntries") -> "BoardConfig":
+    from duelrank.storage.discarding import refuse_loss
+
+    def change(old: "BoardConfig") -> "BoardConfig":
         new = entries.applied_to(old)
         if not entries.discard:
             remedy = "To go ahead, put discard = true in that table for one start."
@@ -150,7 +154,10 @@ def _apply(store: Store, board: str, entries: BoardEntries) -> BoardConfig:
     return store.edit(board, change)
 
 
-def _read_board(name: str, table: dict[str, Any]) -> BoardEntries:
+def _read_board(name: str, table: dict[str, Any]) -> "BoardEntries":
+    from duelrank.storage.applied import BoardEntries, entries_of
+    from duelrank.storage.catalogue import check_name
+
     place, views = f"boards.{check_name(name, 'board')}", {}
     try:
         given = msgspec.convert(table.pop("views", {}), dict[str, dict[str, Any]])

@@ -8,7 +8,7 @@ def test_one_id_on_different_results_is_shown_also_after_a_restart():
     def shown():
         notes, metrics = " ".join(service.ranking("b")["notes"]), service.http.get("/metrics").text
         return (
-            "3 events were dropped for a repeated event_id. At least 2 of" in notes
+            "At least 2 of the events were dropped" in notes
             and 'duelrank_events_duplicate_total{board="b"} 3.0' in metrics
             and 'duelrank_events_differing_total{board="b"} 2.0' in metrics
         )

@@ -43,7 +43,7 @@ def read(tmp_path):
 def test_what_is_given_comes_before_the_file(read):
     file = read(TEXT)
     assert file.under({"port": "1"}, ProcessSettings) == ProcessSettings(port=1, log_level="debug")
-    board, kafka = roles.kafka_source(file, "", {"topic": "other"})
+    board, kafka, _ = roles.kafka_source(file, "", {"topic": "other"})
     assert (board, kafka.topic, kafka.addresses) == ("arena", "other", ["one:9092", "two:9092"])
     with pytest.raises(OptionError, match="--brokers and --board"):
         roles.kafka_source(read(""), "", {"topic": "other"})

@@ -18,7 +18,7 @@ from duelrank.views.residuals import Forecaster, Residuals
 from duelrank.views.selection import Selection
 
 FEW = 25_000  # tallies; up to here, every refit has an audit
-AFTER = 0.05  # of the weight. So on average, audits cost a fixed multiple of what changed.
+AFTER = 0.2  # of the weight. So on average, audits cost a fixed multiple of what changed.
 SAMPLE = 25_000  # pairs or tallies, which show any dependence or advantage large enough to matter
 UNWAVERING = (15, 35)  # repeats that all agree; a judge who errs once in ten passes 20% and 3%
 SIDE_Z = 3.5  # Chance gives this on one board in 2,000.

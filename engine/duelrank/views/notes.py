@@ -96,16 +96,12 @@ def _on_board(selection: Selection) -> Iterator[str]:
 
 
 def _on_repeats(selection: Selection) -> Iterator[str]:
-    dropped, differing = selection.ledger.repeats
-    count = f"{dropped:,} events were" if dropped > 1 else "An event was"
-    share = f"At least {differing:,}"
-    if selection.options.hidden:  # The counts include hidden items' games.
-        count, share = "Some events were", "Some"
-    if dropped:
-        yield f"{count} dropped for a repeated event_id."
-    if differing:
+    """A plain repeat is a retry, which ids are there for, and is no news."""
+    if differing := selection.ledger.repeats.differing:
+        # The count includes hidden items' games.
+        count = "Some" if selection.options.hidden else f"At least {differing:,}"
         yield (
-            f"{share} of the repeats had another result than the first event with that event_id. "
+            f"{count} of the events were dropped for the event_id of another result. "
             "Give each event an id of its own."
         )
 

@@ -51,12 +51,12 @@ class View:
         self._parts: dict[str, View] = {}
         self._values_read = -1, 0  # the ledger's revision, and its tallies so far
         self._more_values = False
-        self._repeats = ledger.repeats  # as of the last refit; they change only its notes
+        self._clashes = ledger.repeats.differing  # as of the last refit, for its notes
 
     @property
     def changed(self) -> bool:
         """Whether the ledger has had a batch since the last refit, or an event's time has come."""
-        return self.live.changed or self._repeats != self.ledger.repeats
+        return self.live.changed or self._clashes != self.ledger.repeats.differing
 
     @property
     def exact(self) -> bool:
@@ -72,7 +72,7 @@ class View:
 
     def refit(self) -> Ranking:
         """Raises FitError, after which the view still follows the ledger."""
-        started, self._repeats = time.perf_counter(), self.ledger.repeats
+        started, self._clashes = time.perf_counter(), self.ledger.repeats.differing
         update, selection, graph = self.live.update(), self.live.selection, self.live.graph
         audit, known = (None, None) if update.fresh else (self._audit, self._known)
         self._audit = self._known = None  # If this refit fails, they miss its change.

@@ -11,15 +11,14 @@ import typer
 
 from duelrank import limits
 from duelrank.errors import FitError, quote
-from duelrank.storage.base import Store
-from duelrank.storage.catalogue import check_name
-from duelrank.storage.errors import NotFound, Unavailable
 from duelrank_service.cli.store import BoardFlag, ConfigFlag, StoreFlag, TrustRedisFlag
 from duelrank_service.process import stop_on_signals
 from duelrank_service.settings import SettingsFile
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+    from duelrank.storage.base import Store
 
 WATCH_SECONDS = 0.5
 
@@ -40,6 +39,7 @@ def top(
     from rich.console import Console
 
     from duelrank.display.terminal import table
+    from duelrank.storage.catalogue import check_name
 
     with SettingsFile.read(config).open_store(store, trust_redis, create=False) as opened:
 
@@ -61,6 +61,8 @@ def dead_letters(
     config: ConfigFlag = None,
 ) -> None:
     """Print a board's newest rejected events as JSON lines, oldest first."""
+    from duelrank.storage.catalogue import check_name
+
     with SettingsFile.read(config).open_store(store, trust_redis, create=False) as opened:
         letters, overflowed = opened.dead_letters(check_name(board, "board"))
     for letter in letters:
@@ -71,7 +73,7 @@ def dead_letters(
         print(f"{overflowed:,} older dead letters are no longer kept.", file=sys.stderr)
 
 
-def _document(store: Store, board: str, view: str, limit: int | None) -> dict[str, Any]:
+def _document(store: "Store", board: str, view: str, limit: int | None) -> dict[str, Any]:
     from duelrank.publishing import Reader
 
     store.config(board)
@@ -84,9 +86,10 @@ def _document(store: Store, board: str, view: str, limit: int | None) -> dict[st
 
 
 @lru_cache(maxsize=1)
-def _fit(store: Store, board: str, view: str, limit: int | None, state: object) -> dict[str, Any]:
+def _fit(store: "Store", board: str, view: str, limit: int | None, state: object) -> dict[str, Any]:
     """`state` tells the cache when the board has changed."""
     from duelrank.publishing.reader import options_of
+    from duelrank.storage.errors import NotFound
     from duelrank.storage.replica import read_ledger
     from duelrank.views.view import View
 
@@ -112,6 +115,8 @@ def _print_documents(read: Callable[[], dict[str, Any]], watch: bool) -> None:
 def _watch(draw: Callable[[], "RenderableType"]) -> None:
     from rich.live import Live
     from rich.text import Text
+
+    from duelrank.storage.errors import Unavailable
 
     with stop_on_signals() as stop, Live(auto_refresh=False) as live:
         while not stop.is_set():

@@ -110,10 +110,9 @@ def test_detail_for_raised_again_keeps_new_events_and_old_ones_can_be_retracted(
     assert (ledger.unmatched, ledger.entries().counts.sum()) == (0, 200)
 
 
-def test_a_repeated_id_causes_one_refit_for_its_note(store):
+def test_a_repeated_id_causes_no_refit(store):
     board = Stepper(store)
     feed(store, win("oak", "elm", event_id=1))
     assert board.step()
-    feed(store, win("oak", "ash", event_id=1))
-    assert board.step()
+    feed(store, win("oak", "elm", event_id=1))
     assert not board.step()

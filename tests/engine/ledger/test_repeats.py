@@ -48,17 +48,19 @@ def test_the_counts_are_stored_and_a_stored_id_never_passes_for_another_result()
     assert add(restored, SAME).repeats == (6, 3)
 
 
-def test_a_batch_of_nothing_but_repeats_reaches_the_notes():
+def test_only_a_repeat_with_another_result_reaches_the_notes():
     board = duelrank.Board()
     board.add([WIN, TIE])
-    assert board.refit().summary["notes"] == []
+    first = board.refit()
     board.add([WIN])
-    assert board.refit().summary["notes"] == ["An event was dropped for a repeated event_id."]
+    assert board.refit() is first
+    board.add(OTHER[:1])
+    assert "At least 1 of the events were dropped" in board.refit().summary["notes"][0]
 
 
 def test_a_view_that_hides_items_gives_no_count():
     board = duelrank.Board(hidden=["ash"])
     for events in ([WIN, TIE | {"b": "ash"}], OTHER[:1], OTHER[1:2]):
         board.add(events)
-    notes = [note for note in board.refit().summary["notes"] if "repeat" in note]
-    assert [note.split()[0] for note in notes] == ["Some", "Some"]
+    notes = [note for note in board.refit().summary["notes"] if "event_id" in note]
+    assert [note.split()[0] for note in notes] == ["Some"]

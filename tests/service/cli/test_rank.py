@@ -95,3 +95,9 @@ def test_a_repeated_where_matches_either_value():
         return json.loads(run("rank", VOTES, *flags, "--format", "json").stdout)["events"]
 
     assert events("code", "math") == events("code") + events("math")
+
+
+def test_help_imports_no_numerics():
+    imported = process("--help", stdin=b"", flags=["-X", "importtime"]).stderr.decode().split()
+    assert "typer" in imported
+    assert not {"numpy", "polars", "numba"} & set(imported)
