@@ -24,7 +24,8 @@ Items = NDArray[np.intp]
 EXPLORE = 0.03  # the share of turns that go to items by how rarely they were seen
 ALIVE, GREED = 0.05, 3.0  # While games are few, a doubt below the first is raised to the second.
 JOIN = 0.5  # the largest share of pairs that join items to a main group that holds most of them
-BLUR = 2.0  # in score: how far from equal opponents may be
+# In score, how far from equal opponents may be. Contenders for the top are near equals already.
+BLUR = {"top": 2.0, "order": 0.3}
 RECENT = 6  # pairs before one comes back
 REDRAWS = 24
 
@@ -63,7 +64,7 @@ def suggest(
     else:
         # From more turns than are needed, so that even one pair has near equals to choose from.
         weight, turns = np.full(n, 1 / n), _by_exposure(games, 2 * max(count, n // 4), random)
-    turns = turns[np.argsort(score[turns] + BLUR * random.normal(size=len(turns)))]
+    turns = turns[np.argsort(score[turns] + BLUR[goal] * random.normal(size=len(turns)))]
     pairs = random.permutation(turns.reshape(-1, 2))[:count]
     if n / 2 <= main.sum() < n:
         joins = random.random(count) < min(JOIN, 2 * (1 - main.mean()))
