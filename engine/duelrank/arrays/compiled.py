@@ -30,7 +30,11 @@ THREADS = min(os.cpu_count() or 1, 8)
 
 def pick(array: NDArray[Any], rows: Rows) -> NDArray[Any]:
     """array[rows], several times quicker for a list of rows."""
-    return array[rows] if isinstance(rows, slice) else array.take(rows, axis=0)
+    if isinstance(rows, slice):
+        return array[rows]
+    if array.size and not array.strides[0]:  # one row, broadcast
+        return np.broadcast_to(array[0], (len(rows), *array.shape[1:]))
+    return array.take(rows, axis=0)
 
 
 def dot(left: Floats, right: Floats) -> Floats:

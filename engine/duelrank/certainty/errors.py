@@ -44,7 +44,8 @@ class Errors:
         n = len(sampling.groups.label)
         self._scale = np.broadcast_to(np.sqrt(sampling.dispersion), n)
         if inflation.items is not None:
-            self._scale = self._scale * np.sqrt(1 + (inflation.items - 1) * sampling.from_data)
+            from_data = sampling.real * (1 - sampling.response.ridge / sampling.response.diagonal)
+            self._scale = self._scale * np.sqrt(1 + (inflation.items - 1) * from_data)
         self._loading, root = _from_effects(sampling, inverse)
         self._root = root * np.sqrt(sampling.dispersion * inflation.effects)[:, None]
         self.effects: Floats = np.sqrt((self._root**2).sum(axis=1))
@@ -54,19 +55,17 @@ class Errors:
         variance = np.maximum(self.inverse.variance + self._low_rank, 0)
         return np.asarray(self._scale * np.sqrt(variance))
 
-    def from_data(self) -> Floats:
-        """The share of each item's variance that is noise, and not what the prior shrank away.
+    def from_data(self, items: Ints) -> Floats:
+        """The share of these items' variance that is noise, and not what the prior shrank away.
 
         That is 1 − (H⁻¹QH⁻¹)ᵢᵢ / H⁻¹ᵢᵢ, where uncertain opponents add to both in the same way.
         """
         sampling, response = self.sampling, self.sampling.response
-        if sampling.noise:
-            return sampling.from_data
-        ridge = response.ridge / response.diagonal
-        leaning = np.maximum(2 * self.inverse.variance * response.diagonal - 1, 1)
-        return np.asarray(
-            sampling.from_data * np.maximum(1 - ridge * leaning, 0) / np.maximum(1 - ridge, 1e-9)
-        )
+        ridge, leaning = response.ridge[items] / response.diagonal[items], np.ones(1)
+        if not sampling.noise:
+            leaning = np.maximum(2 * self.inverse.variance[items] * response.diagonal[items] - 1, 1)
+        real = np.broadcast_to(sampling.real, len(response.ridge))[items]
+        return np.asarray(real * np.maximum(1 - ridge * leaning, 0))
 
     def shown(self, items: Ints) -> Floats:
         """These items' standard errors, each within 5% of the exact one."""

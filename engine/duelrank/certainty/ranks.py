@@ -12,6 +12,7 @@ from duelrank.arrays.compiled import Floats, Ints, kernel
 
 Z95 = NormalDist().inv_cdf(0.975)
 SAMPLES = 2_000
+RUN = 16  # samples that are compared at once; it divides their number
 JOINT = 1_000  # Up to this many items are all sampled together.
 CONTENDERS = 400  # beyond the top K, on a larger board
 POOL = 200_000  # samples that stand for a larger board's true scores
@@ -195,11 +196,15 @@ def _kth_largest(samples: Samples, k: int) -> Samples:
     """In each column. Rows come best first, so few of them enter the running top."""
     top = np.full((k, samples.shape[1]), -np.inf, np.float32)
     for row in range(samples.shape[0]):
-        for column in range(samples.shape[1]):
-            value, place = samples[row, column], k - 1
-            if value > top[place, column]:
-                while place and value > top[place - 1, column]:
-                    top[place, column] = top[place - 1, column]
-                    place -= 1
-                top[place, column] = value
+        for start in range(0, SAMPLES, RUN):
+            values, bars, entering = samples[row, start:], top[k - 1, start:], False
+            for column in range(RUN):  # Without a branch, this is one instruction.
+                entering |= values[column] > bars[column]
+            for column in range(start, start + RUN * entering):
+                value, place = samples[row, column], k - 1
+                if value > top[place, column]:
+                    while place and value > top[place - 1, column]:
+                        top[place, column] = top[place - 1, column]
+                        place -= 1
+                    top[place, column] = value
     return np.asarray(top[k - 1])

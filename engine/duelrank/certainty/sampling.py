@@ -27,15 +27,15 @@ class Sampling:
     groups: Groups
     x: Floats  # (m, k)
     effect_precision: Floats  # (k,)
-    from_data: Floats  # (n,) the share of each item's information that is not the prior's
+    real: Floats | float  # (n,) the share of each item's games that is not virtual
 
     @classmethod
     def of(cls, graph: Graph, fit: Fit, link: Link) -> Self:
         response, noise, information = fit.equations.sandwich(fit.point)
         spread = dispersion(graph.tied, information / link.steepness**2)
         x = fit.features.design(graph).x
-        from_data = (1 - response.ridge / response.diagonal) * fit.prior.real_share(graph.games)
-        return cls(response, noise, spread, graph.groups, x, fit.features.precision, from_data)
+        real = fit.prior.real_share(graph.games)
+        return cls(response, noise, spread, graph.groups, x, fit.features.precision, real)
 
     def contrasts(self, items: Ints) -> Floats:
         """(n, len(items)): each item less its group's mean."""

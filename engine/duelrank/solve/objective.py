@@ -43,7 +43,7 @@ class Objective:
         self.design.accumulate(rows, slope, curvature, totals)
 
     def residual(self, point: Point, which: Rows) -> tuple[Floats, Floats]:
-        p, precision = len(self.precision), self.precision[which]
+        p, precision = len(self.precision), pick(self.precision, which)
         totals = pick(point.totals[:p], which)
         diagonal = totals[:, 1] + precision
         diagonal[diagonal <= 0] = 1

@@ -68,7 +68,7 @@ class Walk:
         add_to_ends(pick(self.pairs.a, rows), pick(self.pairs.b, rows), net, from_a, from_b, totals)
 
     def residual(self, point: Point, which: Rows) -> tuple[Floats, Floats]:
-        n, inflow = len(self.precision), 2 * self.precision[which]
+        n, inflow = len(self.precision), 2 * pick(self.precision, which)
         totals = pick(point.totals[:n], which)
         outflow = inflow * np.exp(pick(point.theta[:n], which))
         diagonal = totals[:, 1] + outflow

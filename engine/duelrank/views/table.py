@@ -17,6 +17,7 @@ from duelrank.solve.graph import GAMES, LOSSES, TIES, WINS
 from duelrank.views.standings import DIGITS, Standings
 
 PROVISIONAL = 10  # games
+ENOUGH = 20_000  # items to find the reliability from, to within 0.01
 
 
 class Table:
@@ -32,7 +33,9 @@ class Table:
         if errors is not None and len(ranked):
             self.spread = errors.about_mean()
             scores, spread = standings.scores[ranked], self.spread[ranked]
-            self.reliability = reliability(scores, spread, errors.from_data()[ranked])
+            some = slice(None, None, len(ranked) // ENOUGH + 1)
+            from_data = errors.from_data(ranked[some])
+            self.reliability = reliability(scores[some], spread[some], from_data)
             self.ranks = Ranks(
                 scores,
                 spread,
