@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -53,9 +54,14 @@ def in_shares(work: Callable[[slice], Result], rows: int) -> list[Result]:
     first, *others = (slice(rows * k // count, rows * (k + 1) // count) for k in range(count))
     if not others:
         return [work(first)]
-    with ThreadPoolExecutor(len(others)) as pool:
-        results = pool.map(work, others)
-        return [work(first), *results]
+    results = _pool(os.getpid()).map(work, others)
+    return [work(first), *results]
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork keeps no threads."""
+    return ThreadPoolExecutor(THREADS, "share")
 
 
 def sum_shares(work: Callable[[slice], Floats], rows: int) -> Floats:

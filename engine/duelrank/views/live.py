@@ -61,6 +61,7 @@ class LiveGraph:
     def _restart(self) -> None:
         self.selection, self._edges = Selection(self._ledger, self._options), Index()
         self.graph = Graph(len(self.selection.features))
+        self._faded = 1.0  # the product of all factors by which it has been
         self._secret, self._secret_edges = Graph(0), Index()  # the results of hidden items
 
     def _apply(self, changes: list[Entries]) -> Update | None:
@@ -80,7 +81,8 @@ class LiveGraph:
                 if options.window:
                     return None  # Old tallies leave the window.
                 factor = float(timing.decay(np.array(timing.now - then)))
-                if factor < 0.5 or self.graph.won.min(initial=1, where=self.graph.won > 0) < 1e-200:
+                self._faded *= factor
+                if factor < 0.5 or self._faded < 1e-100:
                     return None  # Repeated fading must not underflow.
                 total, faded = total + (1 - factor) * self.graph.weight, True
                 self.graph.fade(factor)
