@@ -89,6 +89,6 @@ def proto(registry):
     fields = "".join(f"{kind} {name} = {n};" for n, (name, kind) in enumerate(TYPES.items(), 1))
     text = f'syntax = "proto3"; message Match {{ {fields.replace("long", "int64")} }}'
     frame = registry.register("proto", schema=text, schemaType="PROTOBUF")["id"].to_bytes(5)
-    pool = protobuf.from_registry(Schema("PROTOBUF", text))._pool
+    pool = protobuf.from_registry(Schema("PROTOBUF", text), ())._pool
     kind = GetMessageClass(pool.FindMessageTypeByName("Match"))
     return lambda event: frame + b"\0" + kind(**event).SerializeToString()
