@@ -17,7 +17,8 @@ from duelrank.views.selection import Selection
 
 CENTER = 1000.0  # the rating of a group's mean, where it has no anchor
 CONTENDERS = 20  # rows after the top K that each refit works out
-DIGITS = 10  # Scores that agree to this many decimals are equal.
+DIGITS = 10  # decimals of a score that are shown
+EQUAL = 1e-8  # Nearer scores are equal: a refit may stop a tenth of this from the estimate.
 # With more than either share outside the main group, the board is divided.
 STRAY_GAMES, STRAY_ITEMS = 0.05, 1 / 3
 
@@ -120,8 +121,8 @@ class Standings:
         scores = self.scores if len(ranked) == len(self.scores) else self.scores[ranked]
         # The best of a sample is a bar that few pass, which is quicker than a partition of all.
         sample = scores[:: max(1, len(scores) // (64 * count))]
-        near = np.flatnonzero(scores >= np.partition(sample, -count)[-count] - 1e-9)
-        near = near[scores[near] >= np.partition(scores[near], -count)[-count] - 1e-9]
+        near = np.flatnonzero(scores >= np.partition(sample, -count)[-count] - EQUAL)
+        near = near[scores[near] >= np.partition(scores[near], -count)[-count] - EQUAL]
         return self.in_order(ranked[near])[:count]
 
     @cached_property
@@ -134,14 +135,13 @@ class Standings:
 
     def in_order(self, items: Ints) -> Ints:
         """Best first, and equals by name."""
-        rounded = self.scores[items].round(DIGITS)
-        order = np.argsort(-rounded)
-        items, rounded = items[order], rounded[order]
-        equal = np.diff(rounded) == 0
+        items = items[np.argsort(-self.scores[items])]
+        equal = np.diff(self.scores[items]) > -EQUAL
         if equal.any():
             tied = np.append(equal, False) | np.append(False, equal)
-            frame = pl.DataFrame({"score": -rounded[tied], "name": self.names.gather(items[tied])})
-            items[tied] = items[tied][frame.select(pl.arg_sort_by("score", "name")).to_series()]
+            runs = np.append(0, np.cumsum(~equal))[tied]
+            frame = pl.DataFrame({"run": runs, "name": self.names.gather(items[tied])})
+            items[tied] = items[tied][frame.select(pl.arg_sort_by("run", "name")).to_series()]
         return items
 
     def group(self, items: Ints) -> Ints:

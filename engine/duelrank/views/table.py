@@ -14,7 +14,7 @@ from duelrank.certainty.ranks import Z95, Ranks
 from duelrank.certainty.reliability import reliability
 from duelrank.options import POINTS
 from duelrank.solve.graph import GAMES, LOSSES, TIES, WINS
-from duelrank.views.standings import DIGITS, Standings
+from duelrank.views.standings import DIGITS, EQUAL, Standings
 
 PROVISIONAL = 10  # games
 ENOUGH = 20_000  # items to find the reliability from, to within 0.01
@@ -60,10 +60,13 @@ class Table:
     def rows(self, items: Ints) -> pl.DataFrame:
         """The first rows of the table, given their items."""
         standings = self.standings
-        score = standings.scores[items].round(DIGITS) + 0.0
+        score = standings.scores[items]
+        lower = np.abs(np.diff(score, prepend=np.inf)) >= EQUAL
+        first = np.maximum.accumulate(lower * np.arange(len(items)))  # of each row's equals
+        score = score[first].round(DIGITS) + 0.0
         group, record = standings.group(items), standings.record[items].clip(0)
         ranked = int(np.count_nonzero(group == 0))
-        rank = 1 + np.searchsorted(-score[:ranked], -score[:ranked])
+        rank = 1 + first[:ranked]
         rating = standings.origin(items) + POINTS * score
 
         def column(values: Floats | Ints) -> pl.Series:

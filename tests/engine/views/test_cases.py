@@ -184,3 +184,13 @@ def test_extreme_weights_and_features_do_not_poison_a_board(link):
     ranking = rank(events, link=link)
     assert ranking.summary["fit"]["converged"]
     json.dumps(ranking.document(), allow_nan=False)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_even_record_shares_a_rank_after_a_warm_refit(method):
+    board = duelrank.Board(method=method)
+    for wins in range(1, 8):
+        for winner, loser in (("oak", "elm"), ("elm", "oak")):
+            board.add(record(winner, loser, wins))
+            table = board.refit().table
+        assert table.select("rank", "item").rows() == [(1, "elm"), (1, "oak")]
