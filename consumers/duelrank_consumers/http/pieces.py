@@ -1,14 +1,14 @@
 """Read bodies a piece at a time, since decoded JSON can take 200 times the room of its text."""
 
 from bisect import bisect
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
 
-from duelrank.events.tallies import Tallies, affordable
+from duelrank.events.joining import narrowed
+from duelrank.events.tallies import Tallies
 from duelrank_consumers.http.lines import values
 
 PIECE_BYTES = 1 << 19  # A post of 10,000 plain events is one piece.
@@ -37,11 +37,7 @@ def rejoined(parts: list[Tallies]) -> Tallies:
         return parts[0] if parts else Tallies.of_items()
     from duelrank.storage.joining import join  # It loads numba, which small posts never need.
 
-    uses = Counter[str]()
-    for each in parts:
-        uses.update({column.name: column.count() for column in each.rows})
-    kept = set(affordable(uses, sum(len(each.rows) for each in parts)))
-    return join([Tallies(p.items, p.rows[[n for n in p.rows.columns if n in kept]]) for p in parts])
+    return join(narrowed(parts))
 
 
 def _parts(body: bytes, index: int) -> Iterator[Piece]:

@@ -1,8 +1,7 @@
 """Turn messages into the tallies and dead letters of one commit, in bounded memory."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -11,7 +10,8 @@ import polars as pl
 
 from duelrank import limits
 from duelrank.events.columns import distinct
-from duelrank.events.tallies import Tallies, affordable
+from duelrank.events.joining import narrowed, spliced
+from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings
 from duelrank.storage.base import DEAD_LETTERS, DeadLetter
 from duelrank.storage.format import pack_tallies
@@ -144,21 +144,5 @@ def _is_one_value(message: bytes) -> bool:
 def _joined(parts: Sequence[Tallies]) -> Tallies:
     if len(parts) == 1:
         return parts[0]
-    uses = Counter[str]()
-    for column in chain.from_iterable(part.rows.iter_columns() for part in parts):
-        uses[column.name] += column.count()
-    kept = affordable(uses, uses["a"])
-    frames = (
-        pl.DataFrame([each for each in part.rows.iter_columns() if each.name in kept])
-        for part in parts
-    )
-    rows, names = pl.concat(frames, how="diagonal"), pl.concat([part.items for part in parts])
-    codes, items = distinct(names.to_list())
-    sizes = [len(part.items) for part in parts]
-    starts = (np.cumsum(sizes) - sizes).repeat([part.rows.height for part in parts])
-    for side in "ab":
-        moved = pl.Series(side, codes[rows[side].to_numpy() + starts], pl.UInt32)
-        rows.replace_column(rows.get_column_index(side), moved)
-    if "weight" in kept:
-        rows = rows.with_columns(rows["weight"].fill_null(1.0))
-    return Tallies(pl.Series("item", items, pl.String), rows)
+    numbers, items = distinct(pl.concat([part.items for part in parts]).to_list())
+    return spliced(narrowed(parts), numbers, pl.Series("item", items, pl.String))

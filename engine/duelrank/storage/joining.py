@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from duelrank.arrays.index import Names
+from duelrank.events.joining import spliced
 from duelrank.events.tallies import Tallies
 
 CELLS = 4_000_000  # rows times columns; deltas with different tags pad each other with nulls
@@ -34,11 +35,4 @@ def join(group: list[Tallies]) -> Tallies:
         return group[0]
     names = Names()
     numbers = names.add(pl.concat([each.items for each in group], rechunk=True)).view(np.uint32)
-    rows = pl.concat([each.rows for each in group], how="diagonal", rechunk=True)
-    counts = np.array([len(each.items) for each in group])
-    first_item = np.repeat(counts.cumsum() - counts, [len(each.rows) for each in group])
-    columns = [pl.Series(side, numbers[rows[side].to_numpy() + first_item]) for side in "ab"]
-    for name, default in (("weight", 1.0), ("sided", False)):
-        if name in rows.columns:
-            columns.append(rows[name].fill_null(default))
-    return Tallies(names.values, rows.with_columns(columns))
+    return spliced(group, numbers, names.values)

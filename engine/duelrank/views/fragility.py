@@ -89,11 +89,10 @@ class _Trial:
         ridge = fit.prior.precision(graph.games) / steepness**2
         hessian = Laplacian.symmetric(entries.a, entries.b, residuals.variance, ridge)
         linear, influence = LinearSolver(), {}
-        fade = residuals.games / np.maximum(np.einsum("ec->e", entries.counts), 1e-300)
         for item in (*leaders, *rivals):
             target = graph.groups.center((np.arange(graph.n) == item).astype(np.float64))
             column = linear.solve(hessian, graph.groups, target, 1e-3).solution / steepness
-            influence[item] = (column[entries.a] - column[entries.b]) * fade
+            influence[item] = (column[entries.a] - column[entries.b]) * residuals.fade
         cells = np.flatnonzero(self._counts > 0)
         gradient = _POINTS[cells % 4] - residuals.p[cells // 4]
         return [

@@ -50,6 +50,11 @@ class Residuals:
         return np.asarray(np.einsum("ec->e", self.counts))
 
     @cached_property
+    def fade(self) -> Floats:
+        """The weight that any half-life leaves each event."""
+        return np.asarray(self.games / np.maximum(np.einsum("ec->e", self.entries.counts), 1e-300))
+
+    @cached_property
     def excess(self) -> Floats:
         """Points over those expected."""
         return excess(self.counts, self.p)
@@ -71,8 +76,7 @@ class Residuals:
         if self.entries.sides is None:
             none = np.zeros(len(self.p))
             return none, none, none
-        fade = self.games / np.maximum(np.einsum("ec->e", self.entries.counts), 1e-300)
-        first, second = (self.entries.sides[:, side] * fade[:, None] for side in (0, 1))
+        first, second = (self.entries.sides[:, side] * self.fade[:, None] for side in (0, 1))
         games = np.einsum("ec->e", first) + np.einsum("ec->e", second)
         points = games / 2 + (first[:, 0] - first[:, 1] + second[:, 1] - second[:, 0]) / 2
         return games, points, excess(first, self.p) - excess(second, self.p)
