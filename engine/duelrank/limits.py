@@ -11,7 +11,11 @@ EVENT_DIMENSIONS = 16  # tags on one event, and features on one event
 BATCH_DIMENSIONS = 256  # distinct tag and feature names in one batch
 BOARD_DIMENSIONS = 32  # distinct tag names on a board, and distinct feature names
 
+SIDES = 10_000  # in one order
+MEMBERS = 10_000  # in one event, over all of its sides
+
 TOP = 1_000
+DRIFT = 100_000  # rating points in a year
 ANCHORS = 1_000
 UNITS = 4  # in `cluster`; the work doubles with each
 PAIRS = 1_000_000  # suggested at once

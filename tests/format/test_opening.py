@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from duelrank.options import BoardSettings, ViewOptions
 from duelrank.publishing import Reader
 from duelrank.readers.options import ReadOptions
-from duelrank.storage import open_store
+from duelrank.storage import format1, open_store
 from duelrank.storage.backup import Backup
 from duelrank_consumers.files import load
 from duelrank_consumers.kafka.positions import positions_in
@@ -76,11 +75,9 @@ def test_the_board_uses_every_dimension_setting_and_option():
         tally["time"] < EXPECTED["horizon"] and "voter" not in tally
         for tally in EXPECTED["tallies"]
     )
-    # When a later release adds an option, leave it out of these comparisons by name.
-    later = {"banned_voters", "reading"}
-    assert set(EXPECTED["settings"]) == set(BoardSettings.__struct_fields__) - later
+    assert set(EXPECTED["settings"]) == set(format1.SETTINGS)
     options = {option for view in EXPECTED["views"].values() for option in view}
-    assert options == set(ViewOptions.__struct_fields__) - {"cluster", "side_advantage"}
+    assert options == set(format1.VIEW)
 
 
 def test_tallies_settings_views_positions_and_dead_letters_are_as_stored(old):

@@ -80,6 +80,7 @@ class Tallies:
 
     items: pl.Series
     rows: pl.DataFrame
+    lineups: pl.DataFrame | None = None  # teams and orders, as in docs/storage-format.md
 
     @classmethod
     def of_items(cls, names: Sequence[str] = ()) -> Self:
