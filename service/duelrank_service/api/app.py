@@ -14,7 +14,7 @@ from duelrank.certainty.pairs import Recent
 from duelrank.publishing import SearchCache
 from duelrank.storage.base import Store
 from duelrank_consumers.http import Intake
-from duelrank_service.api import boards, events, pairs, rankings
+from duelrank_service.api import boards, events, organising, pairs, questions, rankings
 from duelrank_service.api.access import Gate
 from duelrank_service.api.openapi import add_components
 from duelrank_service.api.probes import add_probes
@@ -50,7 +50,7 @@ def create_app(store: Store, settings: ApiSettings, stop: Event) -> FastAPI:
     app.state.recent_pairs = lru_cache(pairs.CALLERS)(lambda *caller: Recent())
     app.add_middleware(Budget)
     app.add_middleware(Gate, settings=settings)
-    for routes in (events, rankings, pairs, boards):
+    for routes in (events, rankings, pairs, questions, organising, boards):
         app.include_router(routes.router)
     add_probes(app, store, stop)
     add_page(app)
