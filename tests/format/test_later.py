@@ -26,15 +26,15 @@ PAIR = pl.DataFrame(
     {"a": [0], "b": [1], "outcome": [1], "sided": [True], "context": [2**64 - 1]},
     schema_overrides={"a": pl.UInt32, "b": pl.UInt32, "outcome": pl.UInt8, "context": pl.UInt64},
 )
-# The reserved parts of docs/storage-format.md, by the name that a refusal must give.
+# What a later release might add, by the name that a refusal must give.
 FRAMES = {
-    "a_score": {"rows": PAIR.with_columns(a_score=7.0, b_score=13.5)},
-    "lineups": {
+    "minutes": {"rows": PAIR.with_columns(minutes=7.0)},
+    "handicaps": {
         "lineups": pl.DataFrame(
             {
                 "teams": [[[0, 1], [2, 3, 4]], [[2 * k, 2 * k + 1] for k in range(300)]],
                 "places": [[1, 1], [1, 2, 2, *range(4, 281), *[None] * 20]],
-                "scores": [[13.0, 13.0], None],
+                "handicaps": [[13.0, 13.0], None],
                 "both_bad": [True, False],
                 "sided": [True, False],
                 "weight": [1.0, -0.5],

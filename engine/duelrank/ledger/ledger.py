@@ -1,6 +1,7 @@
 """A board's tallies in memory: the sum of everything that it was given."""
 
 import math
+from collections.abc import Callable
 from copy import copy, deepcopy
 from itertools import pairwise
 from typing import Self
@@ -10,12 +11,15 @@ import numpy as np
 import polars as pl
 
 from duelrank.arrays.compiled import Ints, Mask, kernel
-from duelrank.arrays.index import Index, Names, grown, row_hashes
+from duelrank.arrays.index import Index, Names, grown
+from duelrank.arrays.lineups import Lineups
 from duelrank.events.tallies import Tallies, dimension_of
 from duelrank.ledger import clock, columns, pairs, rollup
+from duelrank.ledger.batch import Batch
 from duelrank.ledger.counts import Counts
 from duelrank.ledger.entries import Entries, Inbox
 from duelrank.ledger.erasure import Erasure
+from duelrank.ledger.lineups import LineupTable
 from duelrank.ledger.seen import SeenIds
 from duelrank.ledger.snapshot import Repeats, Snapshot
 from duelrank.options import BoardSettings, is_token, seconds
@@ -51,6 +55,11 @@ class Ledger:
         return self.details.columns
 
     @property
+    def lineups(self) -> Lineups | None:
+        """Numbers in it hold until the inboxes are reset."""
+        return self._lineups.values
+
+    @property
     def repeats(self) -> Repeats:
         return self._seen.repeats
 
@@ -70,9 +79,9 @@ class Ledger:
         return inbox
 
     def add(self, tallies: Tallies) -> None:
-        tallies = tallies.keeping(self.settings)
-        rows = pairs.counted(self._seen.without_repeats(tallies), len(tallies.items))
-        if rows.is_empty() and len(tallies.rows):
+        batch = Batch.of(tallies.keeping(self.settings))
+        rows = pairs.counted(self._seen.fresh(batch), batch.ends)
+        if rows.is_empty() and tallies.size:
             return
         items = self.names.add(tallies.items)
         if rows.is_empty():
@@ -83,7 +92,7 @@ class Ledger:
         retracts = "weight" in rows.columns and (rows["weight"] < 0).any()
         cancels = retracts or self.unmatched > 0
         for piece in self._pieces(rows) if cancels else [rows]:
-            tally = self._count(items, piece)
+            tally = self._count(items, batch.having(piece))
             if cancels:
                 self._drop_cancelled(tally)
         if self.settings.detail_for and "time" in rows.columns:
@@ -104,7 +113,7 @@ class Ledger:
             self.cutoff = max(self.cutoff, reached - seconds(self.settings.detail_for) + 1)
             self.horizon = max(self.horizon, self.cutoff)
             if rollup.overdue(self.details, self.cutoff):
-                self._recount(self.tallies().rows)
+                self._recount()
 
     def erase(self, erasure: Erasure) -> None:
         """Put all that is held under a name under its token. Items keep their numbers."""
@@ -113,48 +122,43 @@ class Ledger:
             self.names, self.erased = self.names.renamed(name, token), (*self.erased, token)
             self._reset_inboxes()
         elif erasure.kind == "voter" and "voter" in self.columns:
-            self._recount(self.tallies().rows.with_columns(pl.col("voter").replace(name, token)))
+            self._recount(lambda rows: rows.with_columns(pl.col("voter").replace(name, token)))
 
     def entries(self) -> Entries:
         """Every tally. The arrays are the ledger's own, and valid until the next `add`."""
         size, (counts, sides) = len(self), self._counts.clamped()
         tally = np.arange(size, dtype=np.int32)
-        return Entries(tally, self._a[:size], self._b[:size], counts, self.details, sides)
+        a, b = self._a[:size], self._b[:size]
+        return Entries(tally, a, b, counts, self.details, sides, self.lineups)
 
     def tallies(self) -> Tallies:
         """Everything held, signed, as one batch."""
-        tally, outcome, side, weight = self._counts.rows()
-        rows = pairs.as_sent(self._a[tally], self._b[tally], outcome, side)
-        rows = rows.with_columns(weight=weight)
-        if self.columns:
-            rows = rows.hstack(columns.as_text(self.details[tally]))
-        return Tallies(self.names.values, rows)
+        return self._held().tallies()
 
     def frozen(self) -> Self:
         """A quick copy that another thread may read while this ledger goes on."""
         frozen = copy(self)
         frozen.names, frozen._seen = deepcopy(self.names), self._seen.frozen()
         frozen._index, frozen._counts = copy(self._index), self._counts.frozen()
-        frozen.details = self.details.clone()
+        frozen.details, frozen._lineups = self.details.clone(), copy(self._lineups)
         return frozen
 
     def snapshot(self) -> Snapshot:
         """Without the items and dimensions that only cancelled tallies had."""
-        used = self._used(rows := self.tallies().rows)
-        number = (used.cumsum() - 1).astype(np.uint32)
-        if not used.all():
-            rows = rows.with_columns(pl.Series(s, number[rows[s].to_numpy()]) for s in "ab")
+        used = self._used(held := self._held())
+        rows = held.rows
         unused = [name for name in self.columns if rows[name].null_count() == len(rows)]
-        kept = rows[[name for name in rows.columns if name not in unused]]
-        tallies, declared = Tallies(self.names.values.filter(used), kept), number[self.declared]
-        ids, declared = self._seen.ids(), declared.astype(np.int32)
+        kept = held.having(rows[[name for name in rows.columns if name not in unused]])
+        declared = (used.cumsum() - 1)[self.declared].astype(np.int32)
+        tallies, ids = kept.only(used).tallies(), self._seen.ids()
         return Snapshot(tallies, ids, self.horizon, declared, self.overflow, self.repeats)
 
     @classmethod
     def restore(cls, snapshot: Snapshot, settings: BoardSettings) -> Self:
         """Open a snapshot, under the settings that it was made with or any others."""
-        ledger, items, rows = cls(settings), snapshot.tallies.items, snapshot.tallies.rows
-        if "time" in rows.columns and (rows["time"] < rollup.NO_HORIZON).any():
+        ledger, items = cls(settings), snapshot.tallies.items
+        times = (rows["time"] for rows in snapshot.tallies.frames if "time" in rows.columns)
+        if any((each < rollup.NO_HORIZON).any() for each in times):
             ledger.horizon = snapshot.horizon
         ledger._seen.admit(snapshot.ids)
         ledger._seen.repeats = snapshot.repeats
@@ -166,24 +170,38 @@ class Ledger:
         return ledger
 
     def _clear(self) -> None:
-        self._index, self._counts = Index(), Counts()
+        self._index, self._counts, self._lineups = Index(), Counts(), LineupTable()
         self._a, self._b = np.zeros(0, np.int32), np.zeros(0, np.int32)
-        self.details = pl.DataFrame()  # each tally's time, voter, context, tags and features
+        self.details = (
+            pl.DataFrame()
+        )  # each tally's time, voter, context, tags, features and scores
         self._witnesses: dict[str, int] = {}  # for a column, a tally that was seen to use it
         self._cancelled = 0
         self.revision += 1
         self._reset_inboxes()
 
-    def _recount(self, rows: pl.DataFrame) -> None:
+    def _held(self) -> Batch:
+        tally, outcome, side, weight = self._counts.rows()
+        a, b = self._a[tally], self._b[tally]
+        if self.lineups is not None:
+            first_end = len(self.names) + 2 * ~a
+            a, b = np.where(a < 0, first_end, a), np.where(a < 0, first_end + 1, b)
+        details = columns.as_text(self.details[tally]) if self.columns else self.details
+        rows = pairs.as_sent(a, b, outcome, side, details).with_columns(weight=weight)
+        return Batch(self.names.values, rows, self.lineups)
+
+    def _recount(self, change: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows) -> None:
+        held = self._held()
+        held = held.having(change(held.rows))
         self._clear()
-        self._count(np.arange(len(self.names), dtype=np.int32), rows)
-        used = int(np.count_nonzero(self._used(rows)))
+        self._count(np.arange(len(self.names), dtype=np.int32), held)
+        used = int(np.count_nonzero(self._used(held)))
         self.cluttered = len(self.names) - used > max(CANCELLED, used)
 
-    def _used(self, rows: pl.DataFrame) -> Mask:
+    def _used(self, held: Batch) -> Mask:
         """Which items are in these rows, or declared."""
-        used = np.zeros(len(self.names), np.bool_)
-        used[rows["a"].to_numpy()] = used[rows["b"].to_numpy()] = used[self.declared] = True
+        used = held.used()
+        used[self.declared] = True
         return used
 
     def _pieces(self, rows: pl.DataFrame) -> list[pl.DataFrame]:
@@ -200,7 +218,7 @@ class Ledger:
         self._cancelled += cancelled
         crowded = self._cancelled > max(CANCELLED, len(self) // 2)
         if crowded or (cancelled and not all(map(self._in_use, self.columns))):
-            self._recount(self.tallies().rows)
+            self._recount()
 
     def _in_use(self, column: str) -> bool:
         witness = self._witnesses.get(column)
@@ -214,15 +232,15 @@ class Ledger:
         """After detail_for was raised, a retraction may be of an event that was rolled up."""
         owing = self.details.filter(self._counts.owing()) if self.columns else self.details
         if rollup.overdue(owing, self.horizon):
-            self._recount(rollup.rolled_up(self.tallies().rows, self.horizon, pl.col("weight") < 0))
+            self._recount(lambda rows: rollup.rolled_up(rows, self.horizon, pl.col("weight") < 0))
 
-    def _count(self, items: Ints, rows: pl.DataFrame) -> Ints:
+    def _count(self, items: Ints, batch: Batch) -> Ints:
         """Returns each row's tally."""
+        rows, ends = batch.rows, self._ends(items, batch)
         details = self._details_of(rollup.rolled_up(rows, self.cutoff))
-        keys = row_hashes(details) if details.width else np.zeros(len(rows), np.uint64)
-        a, b, outcome, side = pairs.oriented(items, rows, details, keys)
+        a, b, outcome, side, details, keys = pairs.oriented(ends, rows, details)
         before = len(self)
-        self._index.reserve(before + (len(rows) if len(items) ** 2 > 4 * len(rows) else 0))
+        self._index.reserve(before + (len(rows) if len(ends) ** 2 > 4 * len(rows) else 0))
         tally, firsts = self._index.add(keys)
         del keys
         self._a, self._b = grown(self._a, len(self)), grown(self._b, len(self))
@@ -240,8 +258,20 @@ class Ledger:
         weight = rows["weight"].to_numpy() if "weight" in rows.columns else np.zeros(0)
         counts, sides = self._counts.add(tally, outcome, side, weight, report=bool(followers))
         for pending in followers:
-            pending.append(Entries(tally, a, b, counts, details, sides))
+            pending.append(Entries(tally, a, b, counts, details, sides, self.lineups))
         return tally
+
+    def _ends(self, items: Ints, batch: Batch) -> Ints:
+        """The ledger's number for each value that the batch's `a` and `b` can take."""
+        if batch.lineups is None or not len(played := batch.played()):
+            return items
+        if self.lineups is None:
+            self._reset_inboxes()
+        ends = np.zeros((len(batch.lineups), 2), np.int32)
+        whole = np.array_equal(played, np.arange(len(batch.lineups)))
+        lineups = batch.lineups if whole else batch.lineups.take(played)
+        ends[played] = pairs.ends_of(*self._lineups.add(lineups, items))
+        return np.concatenate([items, ends.ravel()])
 
     def _followers(self, rows: int) -> list[list[Entries]]:
         """The changes of each inbox that has room for so many more rows."""

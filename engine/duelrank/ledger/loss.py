@@ -27,8 +27,10 @@ def narrowed(old: BoardSettings, new: BoardSettings) -> list[str]:
 
 def losses(ledger: "Ledger", settings: BoardSettings) -> list[str]:
     """A phrase for each kind of detail that would go, with its amount."""
+    from duelrank.ledger.batch import Batch  # which needs the compiler
+
     before = ledger.snapshot()
-    after, rows = type(ledger).restore(before, settings), before.tallies.rows
+    after, rows = type(ledger).restore(before, settings), Batch.of(before.tallies).rows
     lost: dict[str, pl.Expr] = {}
     for kind in (kind for kind in ledger.settings.keep if kind not in settings.keep):
         if names := [name for name in rows.columns if dimension_of(name) == kind]:

@@ -11,6 +11,8 @@ from duelrank.arrays.compiled import Keys, Mask
 from duelrank.arrays.index import SEED, Index, combined, grown
 from duelrank.events.tallies import Tallies
 from duelrank.events.values import Outcome
+from duelrank.ledger.batch import Batch
+from duelrank.ledger.lineups import standardized
 from duelrank.ledger.snapshot import Repeats
 
 GENERATIONS = 4
@@ -38,11 +40,15 @@ class SeenIds:
         self.repeats = Repeats()
 
     def without_repeats(self, tallies: Tallies) -> pl.DataFrame:
+        """A row for each result that counts, of either frame."""
+        return self.fresh(Batch.of(tallies))
+
+    def fresh(self, batch: Batch) -> pl.DataFrame:
         """The rows whose id is new or null, less that column."""
-        if "id" not in (rows := tallies.rows).columns:
+        if "id" not in (rows := batch.rows).columns:
             return rows
         keep = rows["id"].is_null().to_numpy(writable=True)
-        results = _results(tallies)[~keep]
+        results = _results(batch)[~keep]
         new, firsts = self._admit(rows["id"].drop_nulls().to_numpy(), results)
         if new.all():
             return rows.drop("id")
@@ -92,9 +98,12 @@ class SeenIds:
         return new, firsts
 
 
-def _results(tallies: Tallies) -> Results:
+def _results(batch: Batch) -> Results:
     """The same whichever way round a row names its items."""
-    items, rows = tallies.items.hash(SEED).to_numpy(), tallies.rows
+    items, rows = batch.items.hash(SEED).to_numpy(), batch.rows
+    if batch.lineups is not None:
+        _, keys, turned = standardized(batch.lineups, items.astype(np.int32))
+        items = np.concatenate([items, np.stack([keys + turned, keys + ~turned], axis=1).ravel()])
     a, b, outcome = items[rows["a"].to_numpy()], items[rows["b"].to_numpy()], rows["outcome"]
     kind = outcome.to_numpy()
     ahead = np.where(kind < Outcome.TIE, np.where(kind == Outcome.B, b, a), kind)

@@ -8,17 +8,19 @@ from collections.abc import Mapping
 import polars as pl
 
 from duelrank.errors import quote
-from duelrank.events.tallies import Tallies, dimension_of
+from duelrank.events.tallies import FEATURE, SCORES, TAG, Tallies
 from duelrank.ledger.erasure import Erasure
 from duelrank.ledger.snapshot import Repeats, Snapshot
 from duelrank.storage import format1
-from duelrank.storage.format import format_of, pack_tallies, unknown, unpack
+from duelrank.storage.format import format_of, pack_tallies, tallies_in, unknown, unpack
 
-# Each frame's columns. `rows` may also have those of any dimension.
+# Each frame's columns. Both frames of results may also have any tags and features.
 _ERASED = {"kind": pl.String, "name": pl.String, "token": pl.String}
+_SHARED = {"sided", "weight", "id", "time", "voter", "context"}
 _DELTA = {
     "items": {"item"},
-    "rows": {"a", "b", "outcome", "sided", "weight", "id"},
+    "rows": {"a", "b", "outcome", *SCORES, *_SHARED},
+    "lineups": {"teams", "places", "scores", "both_bad", *_SHARED},
     "erased": set(_ERASED),
 }
 _SNAPSHOT = _DELTA | {
@@ -32,7 +34,9 @@ _SNAPSHOT = _DELTA | {
 
 def pack_snapshot(snapshot: Snapshot) -> bytes:
     tallies, overflow = snapshot.tallies, snapshot.overflow
-    voters = tallies.rows.get_column("voter", default=tallies.items.clear())
+    voters = pl.concat(
+        [each.get_column("voter", default=tallies.items.clear()) for each in tallies.frames]
+    )
     tokens = [
         (kind, None, token)
         for kind, names in (("item", tallies.items), ("voter", voters))
@@ -81,9 +85,10 @@ def _unpack(
         if name not in known:
             raise unknown(f"the board's tallies have the frame {quote(name)}")
         for column in frame.columns:
-            if column not in known[name] and not (name == "rows" and dimension_of(column)):
+            named = name in ("rows", "lineups") and column.startswith((TAG, FEATURE))
+            if column not in known[name] and not named:
                 raise unknown(f"the board's frame {name} has the column {quote(column)}")
-    tallies = Tallies(frames["items"]["item"], frames["rows"])
+    tallies, frames = tallies_in(frames)
     if sided_voters and format_of(data) == 1:
         tallies = format1.with_sides(tallies)
     return tallies, frames

@@ -76,10 +76,17 @@ def unpack(data: bytes) -> dict[str, pl.DataFrame]:
 
 
 def pack_tallies(tallies: Tallies, **more: pl.DataFrame) -> bytes:
-    return pack({"items": tallies.items.to_frame("item"), "rows": tallies.rows, **more})
+    frames = {"items": tallies.items.to_frame("item"), "rows": tallies.rows}
+    if tallies.lineups is not None and len(tallies.lineups):
+        frames["lineups"] = tallies.lineups
+    return pack(frames | more)
 
 
 def unpack_tallies(data: bytes) -> tuple[Tallies, dict[str, pl.DataFrame]]:
     """The tallies, and any further frames that were packed with them."""
-    frames = unpack(data)
-    return Tallies(frames.pop("items")["item"], frames.pop("rows")), frames
+    return tallies_in(unpack(data))
+
+
+def tallies_in(frames: Mapping[str, pl.DataFrame]) -> tuple[Tallies, dict[str, pl.DataFrame]]:
+    more = dict(frames)
+    return Tallies(more.pop("items")["item"], more.pop("rows"), more.pop("lineups", None)), more
