@@ -1,5 +1,6 @@
 """Run roles side by side in one process, until a signal or a failure stops them all."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -35,6 +36,8 @@ def stop_on_signals() -> Iterator[Event]:
 
 def run(roles: Sequence[Role], stop: Event) -> None:
     """When one role ends the others drain. Raises what the first to fail raised."""
+    gc.freeze()  # Else each full collection walks all that was imported, and stalls refits.
+    gc.set_threshold(1_000)  # A server must not let cycles hold on to large arrays for long.
     sys.setswitchinterval(SWITCH_SECONDS)
     with ThreadPoolExecutor(len(roles), "role") as pool:
         running = [pool.submit(role, stop) for role in roles]

@@ -1,7 +1,7 @@
 """The roles that a process can take. Each imports only what it needs."""
 
-import gc
 import logging
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -23,6 +23,8 @@ from duelrank_service.settings import (
     ScheduleSettings,
     SettingsFile,
 )
+from duelrank_service.workers.child import Setup, scheduling
+from duelrank_service.workers.pool import Pool, default_workers
 
 if TYPE_CHECKING:
     from duelrank_consumers.kafka.reading import Reading
@@ -35,8 +37,8 @@ RETRY_SECONDS = 10.0
 class Service:
     """An open store, a port if there is one, and the roles to run on them."""
 
-    def __init__(self, store: Store, listener: Listener | None, stop: Event) -> None:
-        self.store, self.listener, self.stop = store, listener, stop
+    def __init__(self, store: Store, listener: Listener | None, stop: Event, setup: Setup) -> None:
+        self.store, self.listener, self.stop, self._setup = store, listener, stop, setup
         self.roles: list[Role] = []
 
     def add_api(self, settings: ApiSettings) -> None:
@@ -56,9 +58,12 @@ class Service:
             self.roles.append(partial(self.listener.serve, app))
 
     def add_scheduler(self, settings: ScheduleSettings) -> None:
-        from duelrank.scheduler import Scheduler
-
-        self.roles.append(Scheduler(self.store, interval=settings.interval).run)
+        """Call this first: a worker process then starts while this one imports the rest."""
+        most = default_workers() if settings.workers is None else settings.workers
+        if most:
+            self.roles.append(Pool(self.store, self._setup, settings, most).run)
+        else:
+            self.roles += scheduling(self.store, settings)
 
     def add_consumer(
         self, board: str, settings: KafkaSettings, reading: "Reading", *, alone: bool
@@ -80,8 +85,6 @@ class Service:
         self.roles.append(feed)
 
     def run(self) -> None:
-        gc.freeze()  # Else each full collection walks all that was imported, and stalls refits.
-        gc.set_threshold(1_000)  # A server must not let cycles hold on to large arrays for long.
         run(self.roles, self.stop)
 
 
@@ -92,10 +95,18 @@ def start(
     trust_redis: bool,
     given: Mapping[str, Any],
     api: ApiSettings | None = None,
+    *,
+    readable: bool = False,
 ) -> Iterator[Service]:
-    """Take the port, open the store and give it the file's boards. `given` is `ProcessSettings`."""
+    """Take the port, open the store and give it the file's boards. `given` is `ProcessSettings`.
+
+    With `readable`, logs that go to a terminal are plain text.
+    """
     process = file.under(given, ProcessSettings)
-    logs.start(process.log_level)
+    setup = Setup(
+        *file.place(store, trust_redis), process.log_level, readable and sys.stderr.isatty()
+    )
+    logs.start(setup.log_level, setup.readable)
     with ExitStack() as stack:
         stop, listener = stack.enter_context(stop_on_signals()), None
         if api is not None or process.port is not None:
@@ -105,7 +116,7 @@ def start(
             stack.enter_context(closing(listener))
         opened = stack.enter_context(file.open_store(store, trust_redis))
         file.supply(opened)
-        yield Service(opened, listener, stop)
+        yield Service(opened, listener, stop, setup)
 
 
 def kafka_source(

@@ -70,6 +70,10 @@ class ScheduleSettings(Declared, frozen=True, kw_only=True):
     interval: Annotated[
         float, Meta(ge=0.001, le=3_600, description="Seconds from one refit to the next.")
     ] = 0.1
+    workers: Annotated[
+        Annotated[int, Meta(ge=0, le=256)] | None,
+        Meta(description="The most processes that refit; by the cores unless given. 0: this one."),
+    ] = None
 
 
 class _Layout(msgspec.Struct):
@@ -113,13 +117,17 @@ class SettingsFile:
         own = {name: value for name, value in self.values.items() if name in kind.__struct_fields__}
         return kind.parse({**own, **given})
 
+    def place(self, given: str, trust_redis: bool) -> tuple[str, bool]:
+        """The store's location, and whether it is vouched for."""
+        return given or self.store or DEFAULT_STORE, trust_redis or self.trust_redis
+
     def open_store(self, given: str, trust_redis: bool, *, create: bool = True) -> "Store":
-        location = given or self.store or DEFAULT_STORE
+        location, trusted = self.place(given, trust_redis)
         if not create and ":" not in location and not Path(location).exists():
             raise OptionError(f"there is no store at {quote(location)}; name one with --store")
         from duelrank.storage import open_store
 
-        return open_store(location, trust_redis=trust_redis or self.trust_redis)
+        return open_store(location, trust_redis=trusted)
 
     def supply(self, store: "Store") -> None:
         """Create what the store lacks, and apply the entries that have changed since last time."""

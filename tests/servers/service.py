@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -46,7 +48,8 @@ class Service:
 
     def __exit__(self, *_):
         if self.process:
-            self.process.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)  # Its workers write to the folder too.
             self.process.wait()
         self.http.close()
         self._temporary.cleanup()
@@ -54,7 +57,12 @@ class Service:
     def start(self):
         with (self.folder / "log").open("ab") as log, (self.folder / "out").open("ab") as out:
             self.process = subprocess.Popen(
-                command(*self._arguments), env=self._env, cwd=self.folder, stdout=out, stderr=log
+                command(*self._arguments),
+                env=self._env,
+                cwd=self.folder,
+                stdout=out,
+                stderr=log,
+                process_group=0,
             )
         wait_until(self._answers, 120)
         return self
@@ -67,6 +75,12 @@ class Service:
     @property
     def log(self):
         return (self.folder / "log").read_text()
+
+    @property
+    def workers(self):
+        """The id of the latest process that was started under each worker's number."""
+        entries = [json.loads(line) for line in self.log.splitlines() if "started a worker" in line]
+        return {entry["worker"]: entry["pid"] for entry in entries}
 
     @property
     def output(self):

@@ -47,7 +47,7 @@ def worthwhile(status: Status, log_limit: int, quiet: bool) -> bool:
 
 
 class Compactor:
-    """Runs one compaction at a time in a thread of its own. Belongs to the board's thread."""
+    """Runs one compaction at a time in a thread of its own. Only the board's turn calls it."""
 
     def __init__(self, store: Store, lease: Lease, clock: Callable[[], float]) -> None:
         self._store, self._lease, self._clock = store, lease, clock

@@ -3,21 +3,21 @@
 import logging
 import math
 import random
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 from duelrank.errors import Error, OptionError
+from duelrank.scheduler.rota import Rota
 from duelrank.scheduler.worker import Worker
 from duelrank.storage.base import Store
 from duelrank.storage.errors import StoreError, Unavailable
-from duelrank.storage.log import random_id
+from duelrank.storage.leases import scheduler_name
 
 log = logging.getLogger(__name__)
 
 BEATS = 6  # in the life of a lease
-AUDITS = 20  # of other schedulers' boards, in each beat
+AUDITS = 8  # of other schedulers' boards, in each beat
 DRAIN_SECONDS = 20.0
 
 
@@ -43,16 +43,19 @@ def _outlasting() -> Iterator[None]:
 class Scheduler:
     """Refits a changed board every `interval` seconds. Others take over `lease` after its death."""
 
-    def __init__(self, store: Store, interval: float = 0.1, *, lease: float = 5.0) -> None:
+    def __init__(
+        self, store: Store, interval: float = 0.1, *, lease: float = 5.0, name: str = ""
+    ) -> None:
         if not 0 < interval < math.inf:
             raise OptionError("the interval must be a positive number of seconds")
         self._store, self._interval, self._lease = store, interval, lease
-        self._name = f"{time.time_ns():020}-{random_id()}"  # Names sort by age.
-        self._workers: dict[str, tuple[Worker, Thread]] = {}
+        self._name = name or scheduler_name()
+        self._workers: dict[str, Worker] = {}
         self._leaving: set[str] = set()
         self._known: set[str] = set()
         self._alive: list[str] = []
         self._prompt = Event()
+        self._rota = Rota(left=self._prompt.set)
 
     @property
     def boards(self) -> list[str]:
@@ -67,9 +70,10 @@ class Scheduler:
             Thread(target=target, args=(until,), name=target.__name__.strip("_"), daemon=True)
             for target, until in ((self._beat, done), (self._balance, stop), (self._listen, stop))
         ]
+        threads.append(Thread(target=self._rota.run, name="rota", daemon=True))
         for thread in threads:
             thread.start()
-        beat, balance, listen = threads
+        balance = threads[1]
         try:
             stop.wait()
         finally:
@@ -78,8 +82,8 @@ class Scheduler:
             balance.join()
             self._drain()
             done.set()
-            beat.join()
-            listen.join()
+            for thread in threads:
+                thread.join()
 
     def _beat(self, done: Event) -> None:
         """Renew every lease. Nothing else runs in this thread, so nothing delays it."""
@@ -104,8 +108,8 @@ class Scheduler:
         while not stop.is_set():
             self._prompt.wait()
             self._prompt.clear()
-            for board, (_, thread) in list(self._workers.items()):
-                if not thread.is_alive():
+            for board in list(self._workers):
+                if board not in self._rota:
                     del self._workers[board]
                     self._leaving.discard(board)
                     self._release(board)
@@ -119,8 +123,7 @@ class Scheduler:
         held = [board for board in self._workers if board not in self._leaving]
         room = share(len(self._known.union(held)), alive, self._name) - len(held)
         for board in held[len(held) + room :]:
-            self._leaving.add(board)
-            self._workers[board][0].stop()
+            self._leave(board)
         for board in boards:
             if room > 0 and board not in self._workers and not stop.is_set():
                 with _outlasting():  # One shard may be down while the others work.
@@ -140,31 +143,28 @@ class Scheduler:
         if lease is None:
             return False
         log.info("took a board", extra={"board": board})
-        worker = Worker(self._store, lease, self._interval)
-        thread = Thread(target=self._work, args=(worker,), name=f"board {board}", daemon=True)
-        self._workers[board] = worker, thread
-        thread.start()
+        worker = self._workers[board] = Worker(self._store, lease, self._interval)
+        self._rota.add(board, lambda: worker.turn(len(self._workers)))
         return True
 
-    def _work(self, worker: Worker) -> None:
-        worker.run()
-        self._prompt.set()
+    def _leave(self, board: str) -> None:
+        self._leaving.add(board)
+        self._workers[board].stop()
+        self._rota.wake(board, hurry=True)
 
     def _listen(self, stop: Event) -> None:
         """Wake a board's worker when it changes, so that idle ones need not poll."""
         while not stop.is_set():
             with _outlasting():
                 for board in self._store.changes(stop):
-                    if held := self._workers.get(board):
-                        held[0].wake()
+                    if board in self._rota:
+                        self._rota.wake(board)
                     elif board not in self._known:
                         self._prompt.set()
             stop.wait(self._lease / BEATS)
 
     def _drain(self) -> None:
-        for worker, _ in self._workers.values():
-            worker.stop()
-        deadline = time.monotonic() + DRAIN_SECONDS
-        for _, thread in self._workers.values():
-            thread.join(max(0.0, deadline - time.monotonic()))
+        for board in self._workers:
+            self._leave(board)
+        self._rota.close(DRAIN_SECONDS)
         self._workers = {}

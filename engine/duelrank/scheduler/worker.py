@@ -1,9 +1,8 @@
-"""The work on one leased board, in a thread of its own."""
+"""The work on one leased board, one turn at a time."""
 
 import logging
 import time
 from collections.abc import Callable
-from threading import Event
 
 from duelrank.errors import Error
 from duelrank.ledger.ledger import Ledger
@@ -12,6 +11,7 @@ from duelrank.options import BoardSettings
 from duelrank.scheduler import metrics
 from duelrank.scheduler.compaction import Compactor
 from duelrank.scheduler.outlets import Outlets
+from duelrank.scheduler.rota import Rest
 from duelrank.storage.base import BoardConfig, Store
 from duelrank.storage.errors import Fenced, NotFound, Unavailable, refusal
 from duelrank.storage.leases import Lease
@@ -21,13 +21,12 @@ from duelrank.storage.replica import Diverged, Replica
 log = logging.getLogger(__name__)
 
 SETTLE_SECONDS = 1.0  # of quiet, after which rough fits are made exact
-ALERT_SECONDS = 5.0  # after a change, in which the board is polled every interval
-IDLE_SECONDS = 5.0  # between polls after that; they only back up the store's notices
+# Polls only back up the store's notices, and see that an event's time has come.
+BACKOFF = 0.5  # the time to the next, as a share of the time since the last change
+IDLE_SECONDS = 5.0  # to which that grows,
+IDLE_POLLS = 25  # unless all of a scheduler's boards would then make more than these a second
 RETRY_SECONDS = 0.25
 FAILED_SECONDS = 10.0
-# While commits come with no lull this long, refits take at most a share of the time, which delays
-# the next by at most so many seconds (`benchmarks.posting`).
-LULL_SECONDS, FLOOD_SHARE, FLOOD_SECONDS = 0.02, 0.25, 1.0
 
 
 class Worker:
@@ -49,7 +48,7 @@ class Worker:
         self._repeats = Repeats()  # that the metrics have
         self._changed_at = clock()
         self._unpublished: list[float] = []  # the commit times of deltas
-        self._woken, self._stopping = Event(), Event()
+        self._stopping, self._complaint = False, ""
         metrics.start(self._board)
 
     @property
@@ -77,69 +76,49 @@ class Worker:
         metrics.measure(self._board, status, len(replica.ledger))
         return refitted
 
-    def run(self) -> None:
-        """Work until `stop`, or until the lease or the board is gone."""
+    def turn(self, boards: int = 1) -> Rest | None:
+        """Step, and say when to again; None once it has closed. The scheduler holds `boards`."""
+        last, started = self._stopping, self._clock()  # The step after a stop publishes the rest.
         try:
-            self._loop()
+            rest, self._complaint = self._rest(started, self.step(), boards), ""
         except (Fenced, NotFound) as error:
             log.info("lost a board", extra={"board": self._board, "cause": str(error)})
-        finally:
+            last = True
+        except Exception as error:
+            rest = self._recover(error)
+        if last:
             self.close()
-
-    def wake(self) -> None:
-        self._woken.set()
+            return None
+        return rest
 
     def stop(self) -> None:
-        self._stopping.set()
-        self._woken.set()
+        """Make the next turn the last."""
+        self._stopping = True
 
     def close(self) -> None:
         self._outlets.close()
         self._compactor.finish()
         metrics.forget(self._board)
 
-    def _loop(self) -> None:
-        last, complaint = False, ""
-        while not last:
-            self._woken.clear()
-            last = self._stopping.is_set()  # The step after a stop publishes what was drained.
-            started = self._clock()
-            try:
-                refitted, complaint = self.step(), ""
-            except (Fenced, NotFound):
-                raise
-            except Exception as error:
-                if str(error) != complaint:
-                    fields = {"board": self._board, "cause": (complaint := str(error))}
-                    log.warning("will retry", extra=fields, exc_info=not isinstance(error, Error))
-                self._recover(error)
-            else:
-                if not last:
-                    self._rest(started, refitted)
+    def _rest(self, started: float, refitted: bool, boards: int) -> Rest:
+        now = self._clock()
+        quiet_for, idle = now - self._changed_at, max(IDLE_SECONDS, boards / IDLE_POLLS)
+        poll = 0.0 if self._outlets.pending else min(BACKOFF * quiet_for, idle)
+        if started - self._changed_at < self._settle:
+            poll = min(poll, self._settle - quiet_for)
+        remaining = max(0.0, started + self._interval - now)
+        return Rest(remaining if refitted else 0.0, max(remaining, poll))
 
-    def _rest(self, started: float, refitted: bool) -> None:
-        if refitted:
-            took = self._clock() - started
-            self._stopping.wait(self._interval - took)
-            self._sit_out_flood(started + min(took / FLOOD_SHARE, took + FLOOD_SECONDS))
-        elif self._outlets.pending or started - self._changed_at < ALERT_SECONDS + self._settle:
-            self._woken.wait(self._interval)
-        else:
-            self._woken.wait(IDLE_SECONDS)
-
-    def _sit_out_flood(self, until: float) -> None:
-        """Slow refits in a row would halve an intake that shares the interpreter."""
-        while self._woken.is_set() and not self._stopping.is_set() and self._clock() < until:
-            self._woken.clear()
-            self._stopping.wait(LULL_SECONDS)
-
-    def _recover(self, error: Exception) -> None:
+    def _recover(self, error: Exception) -> Rest:
+        if str(error) != self._complaint:
+            self._complaint = str(error)
+            fields = {"board": self._board, "cause": self._complaint}
+            log.warning("will retry", extra=fields, exc_info=not isinstance(error, Error))
         self._outlets.republish()
         if isinstance(error, Unavailable):
-            self._stopping.wait(RETRY_SECONDS)
-        else:
-            self._replica = None  # It may hold half of a delta.
-            self._stopping.wait(FAILED_SECONDS)
+            return Rest(RETRY_SECONDS, RETRY_SECONDS)
+        self._replica = None  # It may hold half of a delta.
+        return Rest(FAILED_SECONDS, FAILED_SECONDS)
 
     def _read(self) -> tuple[Status, BoardConfig | None]:
         """The status, and the config of that very moment if it is needed.

@@ -1,6 +1,7 @@
 """A whole store, and the names that a source needs to write to one."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Self
 
 from duelrank.storage.catalogue import check_name
@@ -41,6 +42,14 @@ class Store(Erasures, Leases, Publications, Checkpoints, Log):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def link(self, ring: Callable[[], object]) -> Callable[[], None]:
+        """For a store that polls for what other processes write, so that they need not wait.
+
+        `ring` is called after each write that a listener may be waiting for, and must not block.
+        Call what is returned when another process rings.
+        """
+        return lambda: None
 
     def __enter__(self) -> Self:
         return self

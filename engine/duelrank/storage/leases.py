@@ -1,11 +1,17 @@
 """The part of a store that only schedulers use: who holds a board, and its compaction."""
 
+import time
 from abc import abstractmethod
 from collections.abc import Collection
 
 import msgspec
 
-from duelrank.storage.log import Log, Manifest
+from duelrank.storage.log import Log, Manifest, random_id
+
+
+def scheduler_name() -> str:
+    """A new one. Names sort by age."""
+    return f"{time.time_ns():020}-{random_id()}"
 
 
 class Lease(msgspec.Struct, frozen=True):

@@ -1,19 +1,21 @@
-"""The metrics that the public may see.
+"""The metrics as text, and those that the public may see.
 
 A board's counts of events, tallies or commits, less what its rankings show, would be the number of
 its hidden items' games.
 """
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
-from prometheus_client import REGISTRY, Metric
+from prometheus_client import Metric, generate_latest
 
 from duelrank.publishing.audiences import hidden_in
 from duelrank.storage.catalogue import Catalogue
 from duelrank.storage.errors import StoreError
 from duelrank.storage.format import FormatError
+from duelrank_service.metrics import gather
 
 STORE_SECONDS = 3.0  # A scrape goes on without the store after this.
 HARMLESS = {  # on any board
@@ -25,6 +27,8 @@ HARMLESS = {  # on any board
     "duelrank_top_probability",
 }
 
+_SCRAPER = ThreadPoolExecutor(1, "scrape")  # While the store is down, every other may be waiting.
+
 
 @dataclass(frozen=True)
 class Collected:
@@ -34,9 +38,18 @@ class Collected:
         return self.families
 
 
-async def public_metrics(store: Catalogue) -> Collected:
+async def exposition(store: Catalogue | None) -> bytes:
+    """Given a store, less the counts of its boards that hide items."""
+    loop = asyncio.get_running_loop()
+    families = await loop.run_in_executor(_SCRAPER, gather)
+    if store is not None:
+        await _keep_public(families, store)
+    return await loop.run_in_executor(_SCRAPER, generate_latest, Collected(families))
+
+
+async def _keep_public(families: list[Metric], store: Catalogue) -> None:
     """Options are read after the figures: an item may be hidden just before its first event."""
-    families, public = list(REGISTRY.collect()), {""}
+    public = {""}
     telling = [family for family in families if family.name not in HARMLESS]
     boards = {sample.labels.get("board", "") for family in telling for sample in family.samples}
 
@@ -50,4 +63,3 @@ async def public_metrics(store: Catalogue) -> Collected:
         await asyncio.wait_for(asyncio.to_thread(look_up), STORE_SECONDS)
     for family in telling:
         family.samples = [each for each in family.samples if each.labels.get("board", "") in public]
-    return Collected(families)

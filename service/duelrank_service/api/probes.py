@@ -3,12 +3,7 @@
 from threading import Event
 
 from fastapi import APIRouter, FastAPI, Request, Response
-from prometheus_client import (
-    CONTENT_TYPE_PLAIN_0_0_4,
-    REGISTRY,
-    disable_created_metrics,
-    generate_latest,
-)
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from duelrank.storage.base import Store
 from duelrank.storage.errors import StoreError, Unavailable
@@ -16,10 +11,8 @@ from duelrank.storage.format import FormatError
 from duelrank_service.api import shapes
 from duelrank_service.api.access import is_operator, may_read
 from duelrank_service.api.errors import answer_errors, json_response
-from duelrank_service.api.exposition import public_metrics
+from duelrank_service.api.exposition import exposition
 from duelrank_service.api.openapi import route
-
-disable_created_metrics()  # type: ignore[no-untyped-call]
 
 router = APIRouter(tags=["operations"])
 
@@ -46,10 +39,9 @@ def check_readiness(request: Request) -> Response:
 
 @router.get("/metrics", response_class=Response, **route(may_read, str, media_type="text/plain"))
 async def get_metrics(request: Request) -> Response:
-    """This process's metrics. Only the main token gets the counts of a board that hides items."""
-    # On the event loop: while the store is down, every thread may be waiting for it.
-    metrics = REGISTRY if is_operator(request) else await public_metrics(request.app.state.store)
-    return Response(generate_latest(metrics), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    """Those of this process and its workers. Counts of a board that hides items need the token."""
+    text = await exposition(None if is_operator(request) else request.app.state.store)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 def add_probes(app: FastAPI, store: Store, stop: Event) -> FastAPI:

@@ -43,7 +43,12 @@ def demo(
     with (
         TemporaryDirectory(prefix="duelrank-") as folder,
         roles.start(
-            SettingsFile.read(None), store or f"{folder}/demo.db", trust_redis, process, allowed
+            SettingsFile.read(None),
+            store or f"{folder}/demo.db",
+            trust_redis,
+            process,
+            allowed,
+            readable=True,
         ) as service,
         closing(Intake(service.store)) as intake,
     ):
@@ -55,8 +60,8 @@ def demo(
             until_sent(lambda: intake.submit("demo", lines).result(), service.stop)
 
         send(arena.lines(OPENING_EVENTS))
-        service.add_api(allowed)
         service.add_scheduler(ScheduleSettings())
+        service.add_api(allowed)
         service.roles.append(partial(arena.play, send, rate, None))
         assert service.listener is not None
         typer.echo(

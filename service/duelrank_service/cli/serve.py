@@ -41,9 +41,9 @@ def serve(
     allowed, scheduling = file.under(access, ApiSettings), file.under(pace, ScheduleSettings)
     kafka |= reading
     source = roles.kafka_source(file, board, kafka) if kafka or file.kafka else None
-    with roles.start(file, store, trust_redis, process, allowed) as service:
-        service.add_api(allowed)
+    with roles.start(file, store, trust_redis, process, allowed, readable=True) as service:
         service.add_scheduler(scheduling)
+        service.add_api(allowed)
         if source:
             service.add_consumer(*source, alone=False)
         service.run()
@@ -85,8 +85,8 @@ def schedule(
     file = SettingsFile.read(config)
     scheduling = file.under(pace, ScheduleSettings)
     with roles.start(file, store, trust_redis, process) as service:
-        service.add_probes()
         service.add_scheduler(scheduling)
+        service.add_probes()
         service.run()
 
 

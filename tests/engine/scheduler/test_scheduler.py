@@ -3,6 +3,8 @@
 import threading
 from threading import Event
 
+import pytest
+
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.scheduler.scheduler import share
 from duelrank.storage import open_store
@@ -85,7 +87,8 @@ def test_a_stuck_board_keeps_its_lease_and_holds_up_no_other(store, monkeypatch)
 
 
 def test_an_idle_board_is_woken_and_not_polled(store, monkeypatch):
-    monkeypatch.setattr("duelrank.scheduler.worker.ALERT_SECONDS", -9)
+    monkeypatch.setattr("duelrank.scheduler.worker.BACKOFF", 1e9)
+    monkeypatch.setattr("duelrank.scheduler.worker.SETTLE_SECONDS", 0)
     monkeypatch.setattr("duelrank.scheduler.worker.IDLE_SECONDS", 600)
     calls = []
     for name in ("status", "heartbeat"):
@@ -98,7 +101,18 @@ def test_an_idle_board_is_woken_and_not_polled(store, monkeypatch):
         feed(store, win("a", "b"))
         shows(store, 2)
         wait_until(lambda: calls[-3:] == ["heartbeat"] * 3)
-    assert "board b" not in [thread.name for thread in threading.enumerate()]
+    assert "turn" not in [thread.name for thread in threading.enumerate()]
+
+
+@pytest.mark.parametrize("store_location", ["sqlite"], indirect=True)
+def test_idle_boards_have_no_threads(store):
+    boards, before = [f"b{number}" for number in range(40)], threading.active_count()
+    for board in boards:
+        store.create(board, BoardSettings())
+    with running(store):
+        for board in boards:
+            shows(store, 0, board)
+        wait_until(lambda: threading.active_count() < before + 15)
 
 
 def test_a_board_made_again_starts_from_nothing(store):

@@ -170,18 +170,17 @@ def test_metrics_follow_the_board_and_leave_with_it(store):
     assert sample("tallies") is sample("fit_converged", view="one") is None
 
 
-@pytest.mark.parametrize(
-    ("took", "flood", "rest"),
-    [(0.01, 9, 0.09), (0.2, 9, 0.6), (2, 9, 1), (0.2, 0.3, 0.3), (2, 0, 0)],
-)
-def test_a_slow_refit_gives_way_while_commits_flood_in(store, monkeypatch, took, flood, rest):
-    def wait(seconds):
-        board.now += max(0, seconds)
-        if board.now < took + flood:
-            board.worker.wake()
-
-    board = Stepper(store)
-    board.now = took
-    monkeypatch.setattr(board.worker._stopping, "wait", wait)
-    board.worker._rest(0, refitted=True)
-    assert board.now - took == pytest.approx(rest, abs=0.021)
+def test_polls_thin_out_as_a_board_stays_quiet_and_among_many_boards(store):
+    board, times = Stepper(store), []
+    feed(store, win("a", "b"))
+    assert board.worker.turn() == (0.1, 0.1)
+    while board.now < 60:
+        rest = board.worker.turn()
+        times.append(board.now)
+        board.now += rest.most
+    assert (rest, len(times) < 30) == ((0, 5), True)
+    assert any(1 <= time <= 1.1 for time in times)  # when a rough fit is made exact
+    board.now = 600
+    assert board.worker.turn(boards=1_000) == (0, 40)
+    board.worker.stop()
+    assert board.worker.turn() is None

@@ -15,7 +15,9 @@ from duelrank.storage.sqlite.migration import checked_format, migrate, pass_fenc
 
 APPLICATION_ID = int.from_bytes(b"DUEL")
 LOCK_SECONDS = 10.0
-POLL_SECONDS = 0.02  # how soon another process's write is seen
+POLL_SECONDS = 0.02  # how soon a write is seen if its process is not linked to this one
+LOOK_SECONDS = 0.004  # the least time between a watcher's looks
+LOOK_SHARE = 0.05  # of the time, that one watcher's queries may take
 READERS = 8
 WAL_BYTES = 4 << 20  # past which the write-ahead log is copied into the file, and starts again
 
@@ -43,6 +45,8 @@ class Database:
         self._readers: deque[sqlite3.Connection] = deque()
         self._reading = Semaphore(READERS)
         self._announced = 0
+        self._durable: bool | None = None  # as the writer is set
+        self.ring: Callable[[], object] = lambda: None  # tells linked processes of a write
         with self._translated():
             self._writer = self._connect()
             try:
@@ -71,13 +75,17 @@ class Database:
         """A transaction. A power cut may undo the latest ones that were not `durable`."""
         db, deadline = self._writer, time.monotonic() + LOCK_SECONDS
         with self._turn, self._translated():
-            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            if durable != self._durable:
+                db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                self._durable = durable
             if self._wal.exists() and self._wal.stat().st_size > WAL_BYTES:
                 self._checkpoint(deadline)
             _when_free(lambda: db.execute("BEGIN IMMEDIATE"), deadline)
             with db:
                 migrate(db)
                 yield db
+        if durable:  # What users write is, and schedulers wait for that.
+            self.announce()
 
     def rewrite(self) -> None:
         """Leave no trace of deleted rows in the file or its write-ahead log."""
@@ -98,7 +106,11 @@ class Database:
                 db.execute(f"PRAGMA journal_size_limit = {WAL_BYTES}")
 
     def announce(self) -> None:
-        """Have this process's watchers look now."""
+        """Have the watchers of this process, and of linked ones, look now."""
+        self.ring()
+        self.look()
+
+    def look(self) -> None:
         with self._written:
             self._announced += 1
             self._written.notify_all()
@@ -108,11 +120,14 @@ class Database:
         version, stamps = None, dict[str, object]()
         with self._translated(), closing(self._connect()) as db:
             while not stop.is_set():
-                announced = self._announced
+                announced, started = self._announced, time.thread_time()
                 before, version = version, db.execute("PRAGMA data_version").fetchall()
                 if version != before:
                     old, stamps = stamps, dict(db.execute(query, values))
-                    yield from (name for name in stamps if stamps[name] != old.get(name))
+                    changed = [name for name in stamps if stamps[name] != old.get(name)]
+                    took = time.thread_time() - started
+                    yield from changed
+                    stop.wait(max(LOOK_SECONDS, took / LOOK_SHARE))
                 with self._written:
                     if announced == self._announced:
                         self._written.wait(POLL_SECONDS)

@@ -1,5 +1,7 @@
 """The parts together, on one file."""
 
+from collections.abc import Callable
+
 from duelrank.storage.base import Store
 from duelrank.storage.sqlite.catalogue import SqliteCatalogue
 from duelrank.storage.sqlite.checkpoints import SqliteCheckpoints
@@ -21,6 +23,10 @@ class SqliteStore(
     def ping(self) -> None:
         with self._database.read() as db:
             db.execute("SELECT count(*) FROM schedulers").fetchall()
+
+    def link(self, ring: Callable[[], object]) -> Callable[[], None]:
+        self._database.ring = ring
+        return self._database.look
 
     def close(self) -> None:
         self._database.close()
