@@ -43,13 +43,13 @@ FRAMES = {
             schema_overrides={"teams": pl.List(pl.List(pl.UInt32)), "places": pl.List(pl.UInt32)},
         )
     },
-    "details": {
+    "video": {
         "details": pl.DataFrame(
             {
                 "item": [1, 2],
                 "description": ["<b>é</b>\n\0", None],
                 "link": ["https://example.org/?a=1", None],
-                "image": [None, "https://example.org/2.png"],
+                "video": [None, "https://example.org/2.png"],
                 "attributes": [[{"name": "club", "value": "Oaks"}], []],
             },
             schema_overrides={"item": pl.UInt32},
@@ -59,7 +59,7 @@ FRAMES = {
 }
 # A place in the config, and its value.
 FIELDS = {
-    "settings.title": "Trees <of> the year",
+    "settings.motto": "Trees <of> the year",
     "settings.reading": {"column": {"a_score": "score.ft.0"}, "later": True},
     "settings.keep": ["time", "weather"],
     "views.default.colour": "red",
@@ -189,10 +189,10 @@ def test_a_running_process_changes_nothing_once_its_store_is_newer(store, raw):
 
 
 def test_a_scheduler_serves_the_other_boards_and_says_why_not_this_one(store, raw, caplog):
-    raw.set_config("b", with_field(raw.config("b"), "settings.title"))
+    raw.set_config("b", with_field(raw.config("b"), "settings.motto"))
     feed(store, win("oak", "elm"), board="c")
     with running(store):
-        wait_until(lambda: any("title" in getattr(each, "cause", "") for each in caplog.records))
+        wait_until(lambda: any("motto" in getattr(each, "cause", "") for each in caplog.records))
         feed(store, win("oak", "elm"), board="c")
         wait_until(lambda: head(store, board="c").get("events") == 2)
     assert (store.published("b"), store.status("b").log_deltas) == ([], 1)

@@ -1,20 +1,48 @@
-"""The names that a board has, which are all that a vote may use.
+"""A board's items: how a body names them, and which names a vote may use.
 
-They come from the board's own log, so they are there as soon as they are stored, with or without
-a scheduler. Only the deltas since the last vote are read, until a compaction replaces them.
+The latter come from the board's own log, so they are there as soon as they are stored, with or
+without a scheduler. Only the deltas since the last vote are read, until a compaction replaces them.
 """
 
 from collections.abc import Iterator
 
+import msgspec
+
 from duelrank import limits
-from duelrank.events.tallies import TAG, dimension_of
+from duelrank.errors import InputError
+from duelrank.events.items import declared
+from duelrank.events.tallies import TAG, Tallies, dimension_of
 from duelrank.storage.base import BoardConfig
 from duelrank.storage.errors import Unavailable
 from duelrank.storage.format import unpack_tallies
 from duelrank.storage.log import Log, Manifest, Status
+from duelrank_consumers.http import lines
 
 PAGE_DELTAS = 64
 TRIES = 10
+
+
+class _Items(msgspec.Struct):
+    items: msgspec.Raw
+
+
+def items_in(body: bytes, *, optional: bool = False) -> Tallies:
+    """The items in an array, which may be an object's `items`. None is built before it is due."""
+    try:
+        if body.lstrip().startswith(b"{"):
+            body = bytes(msgspec.json.decode(body, type=_Items).items)
+        lines.check_size(body, lines.LINES)
+        items = msgspec.json.decode(body, type=list[msgspec.Raw])
+        if not (items or optional) or max(map(len, items), default=0) > limits.EVENT_BYTES:
+            raise InputError(
+                f"give names of items, each of up to {limits.NAME_LENGTH} characters, "
+                f"or objects of up to {limits.EVENT_BYTES >> 20} MiB"
+            )
+        return declared(map(msgspec.json.decode, items))
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"cannot use this body: {error}") from None
+    except RecursionError:
+        raise InputError("cannot use this body: it is nested too deeply") from None
 
 
 class _Moved(Exception):
@@ -74,7 +102,7 @@ class Roster:
         self.items.update(tallies.items.to_list())
         if "erased" in more:  # A vote must not bring the name back.
             self.items.difference_update(more["erased"].filter(kind="item")["name"].to_list())
-        for column in tallies.rows:
+        for column in (column for frame in tallies.frames for column in frame):
             kind = dimension_of(column.name)
             if kind not in ("tags", "features") or not column.count():
                 continue

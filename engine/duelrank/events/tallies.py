@@ -95,11 +95,14 @@ class Tallies:
     places        List(UInt32)        from 1; equal for a tie, and null for an unplaced side
     scores        List(Float64)       each side's, or null
     both_bad      Boolean             for two tied sides; null is false
+
+    `details` has the columns of `items.DETAILS`. An item's last row replaces what it had.
     """
 
     items: pl.Series
     rows: pl.DataFrame
     lineups: pl.DataFrame | None = None
+    details: pl.DataFrame | None = None
 
     @classmethod
     def of_items(cls, names: Sequence[str] = ()) -> Self:

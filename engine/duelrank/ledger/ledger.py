@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 from copy import copy, deepcopy
-from itertools import pairwise
+from dataclasses import replace
+from itertools import count, pairwise
 from typing import Self
 from weakref import WeakSet
 
@@ -13,6 +14,7 @@ import polars as pl
 from duelrank.arrays.compiled import Ints, Mask, kernel
 from duelrank.arrays.index import Index, Names, grown
 from duelrank.arrays.lineups import Lineups
+from duelrank.events.items import DETAILS
 from duelrank.events.tallies import Tallies, dimension_of
 from duelrank.ledger import clock, columns, pairs, rollup
 from duelrank.ledger.batch import Batch
@@ -25,6 +27,7 @@ from duelrank.ledger.snapshot import Repeats, Snapshot
 from duelrank.options import BoardSettings, is_token, seconds
 
 CANCELLED = 1_000  # tallies that may stay in memory, or half of all if that is more
+_REVISIONS = count(1)  # shared, so that a ledger that is loaded again repeats no number
 
 
 class Ledger:
@@ -35,6 +38,8 @@ class Ledger:
         self.names = Names()
         self.erased: tuple[str, ...] = ()  # the tokens among the names
         self.declared: Ints = np.zeros(0, np.int32)  # items that were named without results
+        self.item_details = DETAILS.to_frame()  # by item number; replaced, never changed in place
+        self.details_revision = 0  # grows whenever `item_details` changes
         self.present = clock.CLOCK.now()  # as of the last `add` or `tick`
         self.cutoff = rollup.NO_HORIZON  # times before this are rolled up
         self.horizon = rollup.NO_HORIZON  # the highest cutoff so far
@@ -79,6 +84,8 @@ class Ledger:
         return inbox
 
     def add(self, tallies: Tallies) -> None:
+        if tallies.details is not None:
+            self._describe(tallies.items, tallies.details)
         batch = Batch.of(tallies.keeping(self.settings))
         rows = pairs.counted(self._seen.fresh(batch), batch.ends)
         if rows.is_empty() and tallies.size:
@@ -120,6 +127,8 @@ class Ledger:
         name, token = erasure.name, erasure.token
         if erasure.kind == "item" and name in self.names.values:
             self.names, self.erased = self.names.renamed(name, token), (*self.erased, token)
+            [number] = self.names.find(pl.Series([token]))
+            self._set_item_details(self.item_details.filter(pl.col("item") != number))
             self._reset_inboxes()
         elif erasure.kind == "voter" and "voter" in self.columns:
             self._recount(lambda rows: rows.with_columns(pl.col("voter").replace(name, token)))
@@ -149,8 +158,10 @@ class Ledger:
         rows = held.rows
         unused = [name for name in self.columns if rows[name].null_count() == len(rows)]
         kept = held.having(rows[[name for name in rows.columns if name not in unused]])
-        declared = (used.cumsum() - 1)[self.declared].astype(np.int32)
-        tallies, ids = kept.only(used).tallies(), self._seen.ids()
+        number, tallies = used.cumsum() - 1, kept.only(used).tallies()
+        if len(self.item_details):
+            tallies = replace(tallies, details=_renumbered(self.item_details, number))
+        ids, declared = self._seen.ids(), number[self.declared].astype(np.int32)
         return Snapshot(tallies, ids, self.horizon, declared, self.overflow, self.repeats)
 
     @classmethod
@@ -168,6 +179,21 @@ class Ledger:
         overflow = snapshot.overflow.items()
         ledger.overflow |= {k: v for k, v in overflow if dimension_of(k) in settings.keep}
         return ledger
+
+    def _describe(self, names: pl.Series, details: pl.DataFrame) -> None:
+        """An item's last row replaces what it had, and declares it."""
+        details = _renumbered(details, self.names.add(names))
+        latest = pl.concat([self.item_details, details]).unique("item", keep="last").sort("item")
+        texts = pl.any_horizontal(pl.col(pl.String).is_not_null())
+        declared = np.union1d(self.declared, details["item"].cast(pl.Int32).to_numpy())
+        before = self.details_revision, len(self.declared)
+        self._set_item_details(latest.filter(texts | (pl.col("attributes").list.len() > 0)))
+        self.declared = declared
+        self.batches += before != (self.details_revision, len(declared))
+
+    def _set_item_details(self, details: pl.DataFrame) -> None:
+        if not details.equals(self.item_details):
+            self.item_details, self.details_revision = details, next(_REVISIONS)
 
     def _clear(self) -> None:
         self._index, self._counts, self._lineups = Index(), Counts(), LineupTable()
@@ -305,6 +331,10 @@ class Ledger:
                 )
             ]
         )
+
+
+def _renumbered(details: pl.DataFrame, numbers: Ints) -> pl.DataFrame:
+    return details.with_columns(pl.Series("item", numbers[details["item"].to_numpy()], pl.UInt32))
 
 
 @kernel

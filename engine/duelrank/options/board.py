@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from msgspec import Meta
 
 from duelrank.errors import InputError, OptionError, quote
+from duelrank.events.values import parse_name
 from duelrank.options.declared import Declared, Dimension, is_token, name_or_token, seconds
 from duelrank.options.reading import ENVELOPE, StreamOptions
 from duelrank.options.view import ViewOptions
@@ -14,6 +15,7 @@ from duelrank.options.view import ViewOptions
 class BoardSettings(Declared, frozen=True, kw_only=True):
     """What a board keeps of its events."""
 
+    title: Annotated[str | None, Meta(description="What people call the board.")] = None
     keep: Annotated[
         tuple[Dimension, ...], Meta(description="The dimensions that tallies keep apart.")
     ] = ("time", "voter", "context", "tags", "features", "scores")
@@ -44,6 +46,8 @@ class BoardSettings(Declared, frozen=True, kw_only=True):
         return super().parse(given)
 
     def __post_init__(self) -> None:
+        if self.title is not None:
+            self._set(title=parse_name(self.title, "title") if self.title.strip() else None)
         if self.reading is not None:
             _check_posted(self.reading, self.keep)
         self._set(banned_voters=tuple(name_or_token(each, "voter") for each in self.banned_voters))

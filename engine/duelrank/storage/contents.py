@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from duelrank.errors import quote
+from duelrank.events.items import DETAILS
 from duelrank.events.tallies import FEATURE, SCORES, TAG, Tallies
 from duelrank.ledger.erasure import Erasure
 from duelrank.ledger.snapshot import Repeats, Snapshot
@@ -21,6 +22,7 @@ _DELTA = {
     "items": {"item"},
     "rows": {"a", "b", "outcome", *SCORES, *_SHARED},
     "lineups": {"teams", "places", "scores", "both_bad", *_SHARED},
+    "details": set(DETAILS),
     "erased": set(_ERASED),
 }
 _SNAPSHOT = _DELTA | {

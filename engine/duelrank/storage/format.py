@@ -77,8 +77,9 @@ def unpack(data: bytes) -> dict[str, pl.DataFrame]:
 
 def pack_tallies(tallies: Tallies, **more: pl.DataFrame) -> bytes:
     frames = {"items": tallies.items.to_frame("item"), "rows": tallies.rows}
-    if tallies.lineups is not None and len(tallies.lineups):
-        frames["lineups"] = tallies.lineups
+    for name, frame in (("lineups", tallies.lineups), ("details", tallies.details)):
+        if frame is not None and len(frame):
+            frames[name] = frame
     return pack(frames | more)
 
 
@@ -89,4 +90,5 @@ def unpack_tallies(data: bytes) -> tuple[Tallies, dict[str, pl.DataFrame]]:
 
 def tallies_in(frames: Mapping[str, pl.DataFrame]) -> tuple[Tallies, dict[str, pl.DataFrame]]:
     more = dict(frames)
-    return Tallies(more.pop("items")["item"], more.pop("rows"), more.pop("lineups", None)), more
+    items, rows = more.pop("items")["item"], more.pop("rows")
+    return Tallies(items, rows, more.pop("lineups", None), more.pop("details", None)), more

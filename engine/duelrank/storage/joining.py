@@ -17,7 +17,7 @@ def joined(deltas: Iterable[Tallies]) -> Iterator[Tallies]:
     group: list[Tallies] = []
     rows, columns = 0, set[str]()
     for delta in deltas:
-        declares = not delta.size  # Only a batch without results declares its items.
+        declares = not delta.size or delta.details is not None  # Joining would lose that.
         rows, columns = rows + delta.size, columns.union(delta.columns)
         if group and (declares or rows * len(columns) > CELLS):
             yield join(group)
