@@ -2,25 +2,27 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property
-from statistics import NormalDist
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from duelrank.arrays.compiled import Floats, Ints, kernel
+from duelrank.certainty.crowd import REACH, Contest, Crowd, Samples, exceed, normals, scaled
+from duelrank.certainty.crowd import Z95 as Z95
 
-Z95 = NormalDist().inv_cdf(0.975)
 SAMPLES = 2_000
-RUN = 16  # samples that are compared at once; it divides their number
+RUN = 400  # samples that are compared at once; it divides their number
 JOINT = 1_000  # Up to this many items are all sampled together.
 CONTENDERS = 400  # beyond the top K, on a larger board
-POOL = 200_000  # samples that stand for a larger board's true scores
+COUNTED = (
+    128  # For up to this many items, counting who is above each takes fewer steps than a sort.
+)
 
-Samples = NDArray[np.float32]
+_MIDPOINTS = (np.arange(16) + 0.5) / 16
 
 
-class Ranks:
+class Ranks(Crowd):
     """Seeded samples from the normal approximation to the scores of one group.
 
     `leaders` are the published top K, as positions in `scores` and `errors`. `covariance` gives
@@ -35,99 +37,56 @@ class Ranks:
         covariance: Callable[[Ints], Floats | None],
         in_order: Callable[[Ints], Ints],
     ) -> None:
-        self._scores, self._errors, k = scores, errors, len(leaders)
-        others = np.delete(np.arange(len(scores), dtype=np.int32), leaders)
-        if len(scores) > JOINT and len(others) > CONTENDERS:
-            last = leaders[-1]
-            gap = (scores[last] - scores[others]) / (errors[others] + 1e-300)
-            others = others[np.argpartition(gap, CONTENDERS)[:CONTENDERS]]
+        k = len(leaders)
         # Samples go by place in the ranking, so the order of events does not change the figures.
-        self._sampled = np.concatenate([leaders, in_order(others)])
-        self._samples = _sample(
-            scores[self._sampled], errors[self._sampled], covariance(self._sampled)
-        )
-        self._rest = np.ones(len(scores), np.bool_)
-        self._rest[self._sampled] = False
+        sampled = np.concatenate([leaders, in_order(_contenders(scores, errors, leaders))])
+        self._samples = _sample(scores[sampled], errors[sampled], covariance(sampled))
+        self._rows = np.argsort(sampled)  # of the samples, by ascending position
+        self._all_sampled = len(sampled) == len(scores)
 
-        self._bar = _kth_largest(self._samples, k)  # the score that makes the top K, in each sample
-        weakest = self._samples[:k].min(axis=0)
-        held = weakest[weakest >= self._bar]
+        bar = _kth_largest(self._samples, k)  # the score that makes the top K, in each sample
+        weakest, shares = self._samples[:k].min(axis=0), _shares_above(self._samples, bar)
+        held = weakest[weakest >= bar]
         self.probability = len(held) / SAMPLES
-        if len(held) and self._rest.any():
-            bars = np.quantile(held, _MIDPOINTS)
-            near = self._rest & (scores + 6 * errors > bars[0])
-            passing = _exceed(scores[near], errors[near], bars)
-            self.probability *= float(np.exp(-passing.sum(axis=0)).mean())
-
-        self._share = (self._samples >= self._bar).mean(axis=1, dtype=np.float64)
-        self._quantiles = np.quantile(self._bar, _MIDPOINTS)
-        self._scale = 1.0
-        if self._rest.any():
+        bars, scale = np.zeros(0), 1.0
+        if not self._all_sampled:
+            bars = np.quantile(bar, _MIDPOINTS)
+            reach = scores + REACH * errors
+            reach[sampled] = -np.inf
+            if len(held):
+                weak = np.quantile(held, _MIDPOINTS)
+                near = np.flatnonzero(reach > weak[0])
+                passing = exceed(scores[near], errors[near], weak)
+                self.probability *= float(np.exp(-passing.sum(axis=0)).mean())
             # The others would raise the bar. Scaling so that the chances add up to K allows for it.
-            near = np.flatnonzero(self._rest & (scores + 4.5 * errors > self._quantiles[0]))
+            near = np.flatnonzero(reach > bars[0])
+            near = near[scores[near] + 4.5 * errors[near] > bars[0]]
             stride = len(near) // 500 + 1
-            sample = self._chance(near[::stride])
-            counts = np.repeat([1, stride], [len(self._share), len(sample)])
-            self._scale = _scale_to(k, np.concatenate([self._share, sample]), counts)
+            some = exceed(scores[near[::stride]], errors[near[::stride]], bars).mean(axis=1)
+            counts = np.repeat([1, stride], [len(shares), len(some)])
+            scale = _scale_to(k, np.concatenate([shares, some]), counts)
+        found = sampled[self._rows].tolist(), shares[self._rows].tolist(), bars.tolist()
+        super().__init__(scores, errors, Contest(*found, float(scale)))
 
-    def p_top(self, items: Ints) -> Floats:
-        chances = np.zeros(len(self._scores))
-        chances[self._sampled] = self._share
-        near = self._scores[items] + 6 * self._errors[items] > self._quantiles[0]
-        rest = items[self._rest[items] & near]
-        chances[rest] = self._chance(rest)
-        return _scaled(chances[items], self._scale)
+    def contest(self) -> Contest:
+        """All that a `Crowd` needs to give the same figures."""
+        if self._all_sampled:
+            return self._contest._replace(ranges=self._joint.tolist())
+        return self._contest
 
     def ranges(self, items: Ints) -> tuple[Ints, Ints]:
-        """The best and the worst rank of each item, at 95%."""
-        if not self._rest.any():
-            return self._joint_ranges[0][items], self._joint_ranges[1][items]
-        scores, reach = self._scores[items], Z95 * self._errors[items]
-        pool, n = self._pool((scores - reach).min()), len(self._scores)
-        best, middle, worst = (
-            (len(pool) - np.searchsorted(pool, level)) / self._repeats
-            for level in (scores + reach, scores, scores - reach)
-        )
-        # How many others lie above a given score is itself uncertain, at most as a Poisson count.
-        chance = Z95**2 * np.minimum(middle, n - middle)
-        best = middle - np.sqrt((middle - best) ** 2 + chance)
-        worst = middle + np.sqrt((worst - middle) ** 2 + chance)
-        return (
-            np.clip(np.floor(best + 0.5), 1, n).astype(np.int32),
-            np.clip(np.floor(worst + 1), 1, n).astype(np.int32),
-        )
+        if not self._all_sampled:
+            return super().ranges(items)
+        if len(items) > COUNTED:
+            return self._joint[0, items], self._joint[1, items]
+        best, worst = _range_of(_count_ranks(self._samples, self._rows[items]))
+        return best, worst
 
     @cached_property
-    def _joint_ranges(self) -> Ints:
-        order = np.argsort(-self._samples.T, axis=1)
-        n = len(self._sampled)
+    def _joint(self) -> Ints:
+        order, n = np.argsort(-self._samples.T, axis=1), len(self._samples)
         counts = np.bincount((order * n + np.arange(n)).ravel(), minlength=n * n).reshape(n, n)
-        within = counts.cumsum(axis=1) / SAMPLES
-        ranges = np.empty((2, n), np.int32)
-        ranges[:, self._sampled] = (
-            1 + (within <= 0.025).sum(axis=1),
-            1 + (within < 0.975).sum(axis=1),
-        )
-        return ranges
-
-    @property
-    def _repeats(self) -> int:
-        return max(1, POOL // len(self._scores))
-
-    def _pool(self, floor: float) -> Floats:
-        """Samples of every item's score that lie above `floor`, sorted."""
-        near = np.flatnonzero(self._scores + 6 * self._errors > floor)
-        noise = _normals(len(self._scores) * self._repeats).reshape(-1, self._repeats)
-        pool = self._scores[near, None] + self._errors[near, None] * noise[near]
-        return np.sort(pool[pool >= floor])
-
-    def _chance(self, items: NDArray[np.integer]) -> Floats:
-        return np.asarray(
-            _exceed(self._scores[items], self._errors[items], self._quantiles).mean(axis=1)
-        )
-
-
-_MIDPOINTS = (np.arange(16) + 0.5) / 16
+        return _range_of(counts[self._rows])
 
 
 def independent_chances(scores: Floats, errors: Floats, k: int) -> Floats:
@@ -136,39 +95,55 @@ def independent_chances(scores: Floats, errors: Floats, k: int) -> Floats:
     near = np.arange(len(scores))
     for _ in range(20):
         bar = (low + high) / 2
-        if _exceed(scores[near], errors[near], np.array([bar])).sum() > k:
-            low, near = bar, near[scores[near] + 6 * errors[near] > bar]
+        if exceed(scores[near], errors[near], np.array([bar])).sum() > k:
+            low, near = bar, near[scores[near] + REACH * errors[near] > bar]
         else:
             high = bar
-    return _exceed(scores, errors, np.array([low]))[:, 0]
+    return exceed(scores, errors, np.array([low]))[:, 0]
 
 
-def _scaled(chances: Floats, scale: float) -> Floats:
-    """In odds, so that a certain leader stays certain."""
-    return np.asarray(scale * chances / (scale * chances + (1 - chances)))
+def highest(values: Floats, count: int, slack: float = 0.0) -> Ints:
+    """Where the `count` largest are, in no order, with any that are within `slack` of them."""
+    # The best of a sample is a bar that few pass, which is quicker than a partition of all.
+    sample = values[:: max(1, len(values) // (64 * count))]
+    near = np.flatnonzero(values >= np.partition(sample, -count)[-count] - slack)
+    return np.asarray(near[values[near] >= np.partition(values[near], -count)[-count] - slack])
+
+
+def _contenders(scores: Floats, errors: Floats, leaders: Ints) -> Ints:
+    """Those that are sampled with the leaders."""
+    if len(scores) <= max(JOINT, len(leaders) + CONTENDERS):
+        others = np.ones(len(scores), np.bool_)
+        others[leaders] = False
+        return np.flatnonzero(others).astype(np.int32)
+    closeness = scores - scores[leaders[-1]]
+    closeness /= errors + 1e-300
+    closeness[leaders] = -np.inf
+    near = highest(closeness, CONTENDERS)
+    return near[np.argsort(-closeness[near], kind="stable")[:CONTENDERS]].astype(np.int32)
+
+
+def _range_of(counts: Ints) -> Ints:
+    """(2, items), from how often each item had each rank."""
+    within = counts.cumsum(axis=1) / SAMPLES
+    return 1 + np.array([(within <= 0.025).sum(axis=1), (within < 0.975).sum(axis=1)], np.int32)
 
 
 def _scale_to(total: int, chances: Floats, counts: NDArray[np.integer]) -> float:
     """The scale at which the chances, each counted so many times, add up to `total`."""
     scale = 1.0
     for _ in range(8):  # Newton's method on its logarithm
-        scaled = _scaled(chances, scale)
-        excess = counts @ scaled - total
+        shares = scaled(chances, scale)
+        excess = counts @ shares - total
         if abs(excess) < 1e-3:
             break
-        scale *= np.exp(-excess / max(counts @ (scaled * (1 - scaled)), abs(excess)))
+        scale *= np.exp(-excess / max(counts @ (shares * (1 - shares)), abs(excess)))
     return scale
-
-
-def _exceed(scores: Floats, errors: Floats, bars: Floats) -> Floats:
-    from scipy.special import ndtr
-
-    return np.asarray(ndtr((scores[:, None] - bars) / (errors[:, None] + 1e-300)))
 
 
 def _sample(scores: Floats, errors: Floats, covariance: Floats | None) -> Samples:
     """(items, SAMPLES)."""
-    noise = _normals(len(scores) * SAMPLES).reshape(-1, SAMPLES)
+    noise = normals(len(scores) * SAMPLES).reshape(-1, SAMPLES)
     samples = None
     if covariance is not None:
         # A shift of the whole group changes no rank, and makes the matrix definite.
@@ -182,29 +157,49 @@ def _sample(scores: Floats, errors: Floats, covariance: Floats | None) -> Sample
     return samples
 
 
-def _normals(count: int) -> Samples:
-    return _seeded(1 << count.bit_length())[:count]
+@kernel
+def _kth_largest(samples: Samples, k: int) -> Samples:
+    """In each column, by an insertion sort of a run of columns at once, which needs no branch.
 
-
-@cache
-def _seeded(count: int) -> Samples:
-    return np.random.default_rng(0).standard_normal(count, np.float32)
+    Rows come best first, so few of them climb far.
+    """
+    top = np.full((k + 1, SAMPLES), -np.inf, np.float32)
+    top[0] = np.inf
+    for row in range(len(samples)):
+        for start in range(0, SAMPLES, RUN):
+            values = samples[row, start : start + RUN]
+            for place in range(min(row + 1, k), 0, -1):
+                here, above = top[place, start : start + RUN], top[place - 1, start : start + RUN]
+                climbing = 0
+                for column in range(RUN):
+                    climbing |= values[column] > above[column]
+                    here[column] = max(here[column], min(values[column], above[column]))
+                if not climbing:
+                    break
+    return np.asarray(top[k])
 
 
 @kernel
-def _kth_largest(samples: Samples, k: int) -> Samples:
-    """In each column. Rows come best first, so few of them enter the running top."""
-    top = np.full((k, samples.shape[1]), -np.inf, np.float32)
-    for row in range(samples.shape[0]):
-        for start in range(0, SAMPLES, RUN):
-            values, bars, entering = samples[row, start:], top[k - 1, start:], False
-            for column in range(RUN):  # Without a branch, this is one instruction.
-                entering |= values[column] > bars[column]
-            for column in range(start, start + RUN * entering):
-                value, place = samples[row, column], k - 1
-                if value > top[place, column]:
-                    while place and value > top[place - 1, column]:
-                        top[place, column] = top[place - 1, column]
-                        place -= 1
-                    top[place, column] = value
-    return np.asarray(top[k - 1])
+def _shares_above(samples: Samples, bar: Samples) -> Floats:
+    shares = np.zeros(len(samples))
+    for row in range(len(samples)):
+        values, count = samples[row], 0
+        for column in range(SAMPLES):
+            count += values[column] >= bar[column]
+        shares[row] = count / SAMPLES
+    return shares
+
+
+@kernel
+def _count_ranks(samples: Samples, rows: Ints) -> Ints:
+    """(rows, ranks): in how many columns each of these rows has each rank."""
+    counts, above = np.zeros((len(rows), len(samples)), np.int32), np.zeros(SAMPLES, np.int32)
+    for k in range(len(rows)):
+        own, above[:] = samples[rows[k]], 0
+        for other in range(len(samples)):
+            values = samples[other]
+            for column in range(SAMPLES):
+                above[column] += values[column] > own[column]
+        for column in range(SAMPLES):
+            counts[k, above[column]] += 1
+    return counts

@@ -161,6 +161,19 @@ class ViewOptions(Declared, frozen=True, kw_only=True):
         clusters = [unit for unit in self.units if unit not in UNITS]
         return tuple(dict.fromkeys([*self.where, *([self.split] if self.split else []), *clusters]))
 
+    @property
+    def covers(self) -> dict[str, Any]:
+        """The options in use that say which events count and who gets a rank. It may be public."""
+        plain = "as_of", "since", "window", "half_life", "drift", "min_games", "active_within"
+        covers = {name: getattr(self, name) for name in plain}
+        hidden = {self.aliases.get(name, name) for name in self.hidden}
+        covers["where"] = {
+            tag: [each for each in self.allowed(tag) if self.aliases.get(each, each) not in hidden]
+            for tag in self.where
+        }
+        covers["excluded_voters"] = len(self.exclude_voters) or None
+        return {name: value for name, value in covers.items() if value not in (None, {})}
+
     def allowed(self, tag: str) -> list[str]:
         """The values of a tag that `where` lets through."""
         wanted: str | list[str] = self.where[tag]

@@ -59,6 +59,7 @@ def unfitted(board: str, view: str, options: ViewOptions) -> Document:
         "events": 0,
         "item_count": 0,
         "top": {"k": options.top, "probability": None, "settled": False, "separation": None},
+        "covers": {},
         "span": None,
         "fit": {**fit, "iterations": 0, "seconds": 0.0, "effects": {}, "dependence": {}},
         "notes": ["No ranking has been published yet."],

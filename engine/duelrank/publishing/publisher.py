@@ -21,6 +21,7 @@ from duelrank.storage.errors import Fenced, StoreError
 from duelrank.storage.format import FormatError
 from duelrank.storage.leases import Lease
 from duelrank.storage.publications import Head, Publications
+from duelrank.views.rows import CENTER
 
 if TYPE_CHECKING:
     from duelrank.views.ranking import Ranking
@@ -146,8 +147,6 @@ class Publisher:
 
     def _break_seal(self, options: ViewOptions) -> bool:
         """Whether the store's blobs have another seal, and must all go. If so, save the history."""
-        from duelrank.views.standings import CENTER  # Readers import this module.
-
         if self._sealed or ((latest := self._latest()) and latest.seal == self.seal):
             return False
         # An operator's publication takes over the history from before it was needed.

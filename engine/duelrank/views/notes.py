@@ -49,12 +49,17 @@ def _on_fit(fit: Fit, table: Table, selection: Selection) -> Iterator[str]:
         yield "The fit did not converge, so these scores are not the estimate."
     if selection.options.intervals and table.errors is None:
         yield "The standard errors did not converge, and are left out; use a stronger prior."
-    if outside := standings.count - len(standings.ranked):
+    if outside := standings.strays:
         blocked = " The top cannot settle until one does, or they are hidden." * standings.divided
         yield (
             f"{outside:,} items have no rank: no chain of comparisons joins them to the main "
             f"group.{blocked}"
         )
+    if short := standings.count - standings.strays - len(standings.ranked):
+        options = selection.options
+        needs = [f"at least {options.min_games:,} games"] if options.min_games else []
+        needs += [f"a game within {options.active_within}"] if options.active_within else []
+        yield f"{short:,} items have a rating but no rank, which takes {' and '.join(needs)}."
     if len(standings.anchors) and not standings.main[standings.anchors].all():
         yield "An anchor is outside the main group, and sets only its own group's scale."
     if fit.prior.ties >= 0.5:

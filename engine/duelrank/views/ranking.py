@@ -38,7 +38,7 @@ class Ranking:
         """`about` has the document's `span`, `fit` and `notes`."""
         self.options = options
         self.parts: dict[str, Ranking] = {}  # with `split`, the ranking for each of its values
-        self._rows, self._standings, self._meetings = table, table.standings, meetings
+        self.source, self._standings, self._meetings = table, table.standings, meetings
         self._comparer = Comparer(table, forecaster, options.aliases)
         #: The top K and its nearest contenders: the first rows of `table`.
         self.head = table.rows(self._standings.head)
@@ -47,6 +47,7 @@ class Ranking:
             "events": int(events) if events == int(events) else events,
             "item_count": self._standings.count,
             "top": self._describe_top(about["fit"]["converged"]),
+            "covers": options.covers,
             **about,
             "fit": {**about["fit"], "seconds": time.perf_counter() - started},
         }
@@ -68,7 +69,7 @@ class Ranking:
             raise OptionError("the number of rows cannot be negative")
         if count <= len(self.head):
             return self.head.head(count)
-        return self._rows.rows(self._standings.order[:count])
+        return self.source.rows(self._standings.order[:count])
 
     def document(self, limit: int | None = None) -> dict[str, Any]:
         """The ranking as plain data for JSON, with all items or the first `limit`."""
@@ -94,7 +95,7 @@ class Ranking:
     @cached_property
     def candidates(self) -> pl.DataFrame:
         """What `pairs.suggest` draws from."""
-        return candidates(self._rows, self._meetings, self._summary["fit"]["prior"])
+        return candidates(self.source, self._meetings, self._summary["fit"]["prior"])
 
     def plot(self, path: str | Path) -> None:
         """Draw the top K with its intervals, as SVG or PNG. Needs the extra `plot`."""
@@ -117,10 +118,10 @@ class Ranking:
 
     @cached_property
     def _table(self) -> pl.DataFrame:
-        return self.head if len(self) == len(self.head) else self._rows.rows(self._standings.order)
+        return self.head if len(self) == len(self.head) else self.source.rows(self._standings.order)
 
     def _describe_top(self, converged: bool) -> dict[str, Any]:
-        standings, k, ranks = self._standings, self.options.top, self._rows.ranks
+        standings, k, ranks = self._standings, self.options.top, self.source.ranks
         probability = ranks.probability if ranks else None
         contested, separation = len(standings.ranked) > k, None
         if contested:

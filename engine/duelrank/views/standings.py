@@ -1,24 +1,23 @@
 """A frozen copy of one fit's scores, with the leaders found and the rest left unsorted."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from duelrank.arrays.compiled import Floats, Ints, Mask
+from duelrank.certainty.ranks import highest
 from duelrank.errors import FitError, nearest, quote
 from duelrank.options import is_token
 from duelrank.solve.graph import GAMES
 from duelrank.solve.groups import Groups
 from duelrank.views.live import LiveGraph
+from duelrank.views.rows import CENTER, EQUAL, UNQUALIFIED, equals_by_name
 from duelrank.views.selection import Selection
 
-CENTER = 1000.0  # the rating of a group's mean, where it has no anchor
 CONTENDERS = 20  # rows after the top K that each refit works out
-DIGITS = 10  # decimals of a score that are shown
-EQUAL = 1e-8  # Nearer scores are equal: a refit may stop a tenth of this from the estimate.
 # With more than either share outside the main group, the board is divided.
 STRAY_GAMES, STRAY_ITEMS = 0.05, 1 / 3
 
@@ -33,6 +32,7 @@ class Standings:
     groups: Groups
     listed: Mask  # not hidden or erased, and not a name that an alias replaced
     waiting: Mask  # declared, and without a result in this view
+    qualified: Mask | None  # by `min_games` and `active_within`, where the view has either
     anchors: Ints
     reference: Ints  # the anchors; and in other groups with a hidden item, the listed ones
     origins: dict[int, float]  # by label, the mean rating of a group's anchors
@@ -57,14 +57,20 @@ class Standings:
         labels = groups.label[anchors]
         origins = {label: float(ratings[labels == label].mean()) for label in labels.tolist()}
         # About a mean that included a hidden item, the other scores would add up to minus its own.
-        veiled = np.setdiff1d(groups.label[selection.hidden()], labels)
-        reference = anchors
-        if len(veiled):
-            reference = np.union1d(anchors, np.flatnonzero(centred & np.isin(groups.label, veiled)))
+        reference, hidden = anchors, selection.hidden()
+        if len(hidden) and len(veiled := np.setdiff1d(groups.label[hidden], labels)):
+            shared = np.zeros(graph.n, np.bool_)
+            shared[veiled] = True
+            chosen = centred & shared[groups.label]
+            chosen[anchors] = True
+            reference = np.flatnonzero(chosen)
         if len(reference):
             scores = scores - groups.totals(scores * groups.weights(reference))[groups.label]
         record, events = live.public_totals()
-        frozen = naming.values[: graph.n], scores, record, groups, listed, waiting
+        qualified = None
+        if options.min_games:  # By the record that is shown, or a rank would tell of hidden games.
+            qualified = record[:, GAMES] > options.min_games - 1e-9
+        frozen = naming.values[: graph.n], scores, record, groups, listed, waiting, qualified
         return cls(
             *frozen, anchors, reference, origins, events * bool(len(groups.roots)), options.top
         )
@@ -79,14 +85,22 @@ class Standings:
     @cached_property
     def divided(self) -> bool:
         """Whether there is much that nothing compares to the top."""
-        outside, games = self.count - len(self.ranked), self.record[:, GAMES]
-        played = games[self.listed & ~self.main].sum() / max(games.sum(), 1e-9) if outside else 0
-        return bool(played > STRAY_GAMES or outside > STRAY_ITEMS * self.count)
+        if not self.strays:
+            return False
+        rivals = self.shown if self.qualified is None else self.shown & self.qualified
+        outside, games = rivals & ~self.main, self.record[:, GAMES]
+        played = games[outside].sum() / max(games.sum(), 1e-9)
+        return bool(played > STRAY_GAMES or outside.sum() > STRAY_ITEMS * rivals.sum())
 
     @property
     def complete(self) -> bool:
         """Whether the top has been compared with all that could belong in it."""
-        return not self.divided and not self.waiting.any()
+        return not self.divided and (self.qualified is not None or not self.waiting.any())
+
+    @cached_property
+    def strays(self) -> int:
+        """How many rows are outside the main group."""
+        return int(np.count_nonzero(self.shown & ~self.main)) if len(self.groups.roots) > 1 else 0
 
     @cached_property
     def shown(self) -> Mask:
@@ -104,61 +118,72 @@ class Standings:
             return self.groups.active
         games = self.groups.totals(self.record[:, GAMES])[roots]
         busiest = roots[games >= games.max() - 1e-6]
-        root = busiest[0] if len(busiest) == 1 else self._group_order[0]
-        return np.asarray(self.groups.label == root)
+        if len(busiest) == 1 and ((main := self.groups.label == busiest[0]) & self.listed).any():
+            return np.asarray(main)
+        return np.asarray(self.groups.label == self._group_order(self.groups.active)[0])
 
     @cached_property
     def ranked(self) -> Ints:
-        """The items that get a rank, in no order."""
-        return np.flatnonzero(self.main & self.listed).astype(np.int32)
+        """The items that get a rank, by number."""
+        ranked = self.main & self.listed
+        return _numbers(ranked if self.qualified is None else ranked & self.qualified)
 
     @cached_property
     def head(self) -> Ints:
         """The first rows of the table."""
-        count, ranked = self.top + CONTENDERS, self.ranked
-        if len(ranked) < count:
+        count = self.top + CONTENDERS
+        if self.count <= count or self.count - self.strays < count:
             return self.order[:count]
-        scores = self.scores if len(ranked) == len(self.scores) else self.scores[ranked]
-        # The best of a sample is a bar that few pass, which is quicker than a partition of all.
-        sample = scores[:: max(1, len(scores) // (64 * count))]
-        near = np.flatnonzero(scores >= np.partition(sample, -count)[-count] - EQUAL)
-        near = near[scores[near] >= np.partition(scores[near], -count)[-count] - EQUAL]
-        return self.in_order(ranked[near])[:count]
+        head = self._best(self.ranked, count)
+        if self.qualified is not None and len(head) < count:
+            others = _numbers(self.main & self.listed & ~self.qualified)
+            head = np.concatenate([head, self._best(others, count - len(head))])
+        return head
 
     @cached_property
     def order(self) -> Ints:
         """Every row of the table."""
-        order = self.in_order(np.flatnonzero(self.shown).astype(np.int32))
-        if len(self.groups.roots) > 1:
-            order = order[np.argsort(self.group(order), kind="stable")]
+        order = self.in_order(_numbers(self.shown))
+        if len(self.ranked) < self.count:
+            order = order[np.argsort(self.tier(order), kind="stable")]
         return order
 
     def in_order(self, items: Ints) -> Ints:
         """Best first, and equals by name."""
         items = items[np.argsort(-self.scores[items])]
-        equal = np.diff(self.scores[items]) > -EQUAL
-        if equal.any():
-            tied = np.append(equal, False) | np.append(False, equal)
-            runs = np.append(0, np.cumsum(~equal))[tied]
-            frame = pl.DataFrame({"run": runs, "name": self.names.gather(items[tied])})
-            items[tied] = items[tied][frame.select(pl.arg_sort_by("run", "name")).to_series()]
-        return items
+        return equals_by_name(items, self.scores[items], self.names.gather)
 
-    def group(self, items: Ints) -> Ints:
-        if self.main[items].all():
-            return np.zeros(len(items), np.int32)
-        numbers = np.zeros(len(self.scores), np.int32)
-        numbers[self._group_order] = np.arange(len(self._group_order))
-        return numbers[self.groups.label[items]]
+    def tier(self, items: Ints | slice) -> Ints:
+        """As `rows` has them. It means nothing for an item that is not shown."""
+        main = self.main[items]
+        tier = np.zeros(len(main), np.int32)
+        if self.qualified is not None:
+            tier[~self.qualified[items]] = UNQUALIFIED
+        if self.strays and not main.all():
+            tier[~main] = UNQUALIFIED + self._group_numbers[self.groups.label[items][~main]]
+        return tier
+
+    def _best(self, items: Ints, count: int) -> Ints:
+        if len(items) > 8 * count:
+            scores = self.scores if len(items) == len(self.scores) else self.scores[items]
+            items = items[highest(scores, count, EQUAL)]
+        return self.in_order(items)[:count]
 
     @cached_property
-    def _group_order(self) -> Ints:
+    def _group_numbers(self) -> Ints:
+        """By label."""
+        labels = self._group_order(self.groups.active & ~self.main)
+        numbers = np.zeros(len(self.scores), np.int32)
+        numbers[labels] = 1 + np.arange(len(labels))
+        return numbers
+
+    def _group_order(self, among: Mask) -> Ints:
         """Labels by games, size and first name, none of which the order of events can move."""
+        items = np.flatnonzero(among)
         name = pl.when("listed").then("name")  # Groups with nothing to show take the last numbers.
-        columns = {"label": self.groups.label, "games": self.record[:, GAMES], "name": self.names}
+        columns = {"label": self.groups.label[items], "games": self.record[items, GAMES]}
         groups = (
-            pl.DataFrame(columns | {"listed": self.listed})
-            .filter(self.groups.active)
+            pl.DataFrame(columns | {"name": self.names.gather(items), "listed": self.listed[items]})
             .group_by("label")
             .agg(pl.col("listed").sum(), pl.col("games").sum().round(6), name.min())
         )
@@ -166,6 +191,18 @@ class Standings:
             pl.col("listed") > 0, "games", "listed", "name", descending=[True, True, True, False]
         )
         return ordered["label"].to_numpy()
+
+
+def _numbers(chosen: Mask) -> Ints:
+    """Often that is every item, which takes no new array."""
+    if chosen.all():
+        return _counting(1 << len(chosen).bit_length())[: len(chosen)]
+    return np.flatnonzero(chosen).astype(np.int32)
+
+
+@cache
+def _counting(count: int) -> Ints:
+    return np.arange(count, dtype=np.int32)
 
 
 def _anchors(selection: Selection, groups: Groups, listed: Mask) -> tuple[Ints, Floats]:

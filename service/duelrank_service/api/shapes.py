@@ -2,23 +2,29 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from duelrank import limits
 from duelrank.storage.letters import DeadLetter
 from duelrank_consumers.http import Rejection
 
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_LENGTH)] | int
+Side = Name | list[Name]  # an item, or a team
 Time = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
 
 
 class Event(Struct, kw_only=True):
-    """One comparison: a, b and winner, or winner and loser."""
+    """One result: a and b with winner or scores, winner and loser, or a finishing order."""
 
-    a: Name | None = None
-    b: Name | None = None
-    winner: Annotated[Name, Meta(description="a, b, tie, both_bad, or an item's name.")]
-    loser: Name | None = None
+    a: Side | None = None
+    b: Side | None = None
+    winner: Annotated[Side | None, Meta(description="a, b, tie, both_bad, or a side.")] = None
+    loser: Side | None = None
+    a_score: Annotated[float | None, Meta(description="Scores decide, without a winner.")] = None
+    b_score: float | None = None
+    order: Annotated[list[Side] | None, Meta(description="Sides, best first.")] = None
+    places: Annotated[list[int] | None, Meta(description="Of `order`; equal ones tie.")] = None
+    unplaced: Annotated[list[Side] | None, Meta(description="Below `order`, in no order.")] = None
     weight: Annotated[float, Meta(ge=limits.MIN_WEIGHT, le=limits.MAX_WEIGHT)] = 1
     event_id: Name | None = None
     time: Annotated[str | float | None, Meta(description="ISO 8601 or Unix seconds.")] = None
@@ -82,6 +88,11 @@ class Effect(Struct):
     se: float | None
 
 
+class Drift(Struct):
+    points: Annotated[float, Meta(description="By which a rating wanders in a year.")]
+    newcomers: float | None
+
+
 class Fit(Struct, kw_only=True):
     method: Literal["mle", "spectral", "rank-centrality"]
     link: str
@@ -95,6 +106,23 @@ class Fit(Struct, kw_only=True):
         dict[str, float], Meta(description="The correlation of events that share each unit.")
     ] = {}
     reliability: float | None = None
+    ties: Annotated[Effect | None, Meta(description="The log of Davidson's parameter.")] = None
+    drift: Drift | None = None
+    margins: Any = None
+
+
+class Covers(Struct):
+    """The options in use that say which events count and who gets a rank."""
+
+    as_of: str | float | None = None
+    since: str | float | None = None
+    window: str | None = None
+    half_life: str | None = None
+    drift: str | float | None = None
+    min_games: int | None = None
+    active_within: str | None = None
+    where: dict[str, list[str]] = {}
+    excluded_voters: Annotated[int, Meta(description="How many the view leaves out.")] = 0
 
 
 class Span(Struct):
@@ -112,6 +140,7 @@ class Published(Struct):
 class Ranking(Published, kw_only=True):
     events: float
     item_count: int
+    covers: Covers = field(default_factory=Covers)
     span: Span | None = None
     top: Top
     fit: Fit
