@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from duelrank import limits
 from duelrank.storage.letters import DeadLetter
@@ -106,12 +106,14 @@ class Fit(Struct, kw_only=True):
         dict[str, float], Meta(description="The correlation of events that share each unit.")
     ] = {}
     reliability: float | None = None
-    ties: Annotated[Effect | None, Meta(description="The log of Davidson's parameter.")] = None
-    drift: Drift | None = None
-    margins: Any = None
+    ties: Annotated[Effect | UnsetType | None, Meta(description="Davidson's log parameter.")] = (
+        UNSET
+    )
+    drift: Drift | UnsetType | None = UNSET
+    margins: Any = UNSET
 
 
-class Covers(Struct):
+class Covers(Struct, omit_defaults=True):
     """The options in use that say which events count and who gets a rank."""
 
     as_of: str | float | None = None
