@@ -5,6 +5,7 @@ encoding. They are stored, so they use only xxHash and integer arithmetic, and m
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import IO
 
 import numpy as np
@@ -12,29 +13,36 @@ import polars as pl
 from xxhash import xxh3_64_intdigest, xxh3_128
 
 from duelrank.arrays.compiled import Keys
+from duelrank.events.lists import as_lists, sums
 from duelrank.events.tallies import Tallies
 from duelrank.storage.format import pack_tallies, unpack_tallies
 
 COMMIT_ROWS = 250_000
+LINEUPS = " (teams and orders)"  # after a path, in what a board remembers of a file
 RUN = 32  # rows that no two unrelated files have in the same order
 
 
 class Content:
-    def __init__(self, path: str | None, batches: Iterable[Tallies], spool: IO[bytes]) -> None:
-        self.path = path  # None for standard input
+    def __init__(self, path: str | None, name: str, spool: IO[bytes]) -> None:
+        self.path, self.name = path, name  # The path is None for standard input.
         self.rows, self.has_ids = 0, False
-        self._spool, self._pieces = spool, []
-        whole = xxh3_128()
-        for batch in batches:
-            self.has_ids |= "id" in batch.rows
-            for rows in batch.rows.iter_slices(COMMIT_ROWS):
-                tallies = Tallies(batch.items, rows)
-                hashes = row_hashes(tallies)
-                packed = pack_tallies(tallies, hashes=pl.DataFrame({"hash": hashes}))
-                self._pieces.append((spool.seek(0, 2), spool.write(packed)))
-                self.rows += len(rows)
-                whole.update(_bytes(hashes))
-        self.digest = whole.hexdigest()
+        self._spool, self._pieces = spool, list[tuple[int, int]]()
+        self._whole = xxh3_128()
+
+    @property
+    def digest(self) -> str:
+        return self._whole.hexdigest()
+
+    def add(self, batch: Tallies) -> None:
+        """The batch has `rows` or `lineups`, and not both."""
+        self.has_ids |= batch.size > 0 and "id" in batch.columns
+        for start in range(0, batch.size, COMMIT_ROWS):
+            tallies = batch.changed(partial(pl.DataFrame.slice, offset=start, length=COMMIT_ROWS))
+            hashes = row_hashes(tallies)
+            packed = pack_tallies(tallies, hashes=pl.DataFrame({"hash": hashes}))
+            self._pieces.append((self._spool.seek(0, 2), self._spool.write(packed)))
+            self.rows += tallies.size
+            self._whole.update(_bytes(hashes))
 
     def after(self, done: int) -> Iterator[tuple[Tallies, str]]:
         """The later rows in batches, each with the digest of all rows so far."""
@@ -42,7 +50,7 @@ class Content:
         for tallies, hashes in self._batches():
             digest.update(_bytes(hashes))
             if done < len(hashes):
-                yield Tallies(tallies.items, tallies.rows[done:]), digest.hexdigest()
+                yield tallies.changed(partial(pl.DataFrame.slice, offset=done)), digest.hexdigest()
             done = max(done - len(hashes), 0)
 
     def digests(self, lengths: set[int]) -> dict[int, str]:
@@ -75,6 +83,20 @@ class Content:
             yield tallies, more["hashes"]["hash"].to_numpy()
 
 
+def contents_of(path: str | None, batches: Iterable[Tallies], spool: IO[bytes]) -> list[Content]:
+    """A file's pairs and its line-ups. Tallies keep each in order, so each is known on its own."""
+    name = path or "standard input"
+    pairs = Content(path, name, spool)
+    lineups = Content(path and path + LINEUPS, name + LINEUPS, spool)
+    for batch in batches:
+        pairs.add(Tallies(batch.items, batch.rows))
+        if batch.lineups is not None:
+            lineups.add(Tallies(batch.items, Tallies.of_items().rows, batch.lineups))
+    if not lineups.rows:
+        return [pairs]
+    return [pairs, lineups] if pairs.rows else [lineups]
+
+
 def landmarks(tallies: Tallies) -> list[int]:
     """The hashes of a few varied runs of results. An edited copy of the file still has some."""
     hashes = _results(tallies)
@@ -88,12 +110,14 @@ def row_hashes(tallies: Tallies) -> Keys:
 
     `sided` is left out: it tells how a result was written, and stored fingerprints lack it.
     """
-    total = np.zeros(len(tallies.rows), np.uint64)
+    total = np.zeros(tallies.size, np.uint64)
     items = _hash_texts(tallies.items)
-    for column in tallies.rows.drop("sided", strict=False):
-        present = column.is_not_null()
+    for column in tallies.frames[-1].drop("sided", strict=False):
+        present = column.fill_null(False) if column.dtype == pl.Boolean else column.is_not_null()
         if column.name in ("a", "b"):
             values = items[column.to_numpy()]
+        elif column.dtype == pl.List:
+            values = _hash_lists(column, items if column.name == "teams" else None)
         elif column.dtype == pl.String:
             distinct = (column := column.fill_null("")).unique()
             values = column.replace_strict(distinct, pl.Series(_hash_texts(distinct))).to_numpy()
@@ -108,7 +132,23 @@ def row_hashes(tallies: Tallies) -> Keys:
 
 
 def _results(tallies: Tallies) -> Keys:
-    return row_hashes(Tallies(tallies.items, tallies.rows["a", "b", "outcome"]))
+    result = ("a", "b", "outcome", "teams", "places")
+    return row_hashes(tallies.changed(lambda rows: rows[[n for n in rows.columns if n in result]]))
+
+
+def _hash_lists(column: pl.Series, items: Keys | None) -> Keys:
+    """Of each list's values in their order. They are lists, positions in `items`, or numbers."""
+    lists, _ = as_lists(column)
+    inner, sizes = lists.values, lists.sizes
+    assert isinstance(inner, pl.Series)
+    if inner.dtype == pl.List:
+        values = _hash_lists(inner, items)
+    elif items is not None:
+        values = items[inner.to_numpy()]
+    else:
+        values = inner.fill_null(0).cast(pl.Float64).to_numpy().view(np.uint64)
+    position = np.arange(len(values)) - (sizes.cumsum() - sizes).repeat(sizes)
+    return sums(_mix(_mix(values) + position.astype(np.uint64)), sizes)
 
 
 def _runs(hashes: Keys) -> Keys:

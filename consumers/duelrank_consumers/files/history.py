@@ -70,7 +70,7 @@ class History:
         earlier = self.files[related[0]]
         source = "it" if content.path == str(earlier) else earlier
         raise Changed(
-            f"{content.path or 'standard input'} does not start with the {earlier.rows:,} rows "
+            f"{content.name} does not start with the {earlier.rows:,} rows "
             f"that were loaded from {source}: earlier rows changed, or other columns are "
             "read. To count this version instead, load it with --replace, together with the "
             "board's other files. If all its rows are new, load it with --separate"

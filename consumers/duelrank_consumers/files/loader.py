@@ -40,7 +40,7 @@ from duelrank.storage.contents import pack_snapshot
 from duelrank.storage.format import pack_tallies
 from duelrank.storage.log import random_id
 from duelrank.storage.replica import read_ledger
-from duelrank_consumers.files.content import Content, landmarks
+from duelrank_consumers.files.content import Content, contents_of, landmarks
 from duelrank_consumers.files.history import PREFIX, REMEMBERED, History, Loaded
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ def load(
                 path, options, wanted, view, strict=True, spellings=spellings, known=known
             )
             name = None if path == STDIN else _full_path(path)
-            contents.append(Content(name, batches, spool))
+            contents += contents_of(name, batches, spool)
         config = _patiently(lambda: store.create(board, wanted))
         if replace:
             config = _empty(store, board, config, contents, force)
@@ -130,13 +130,13 @@ def _load(store: Store, board: str, config: BoardConfig, content: Content, separ
                     commit = Commit(random_id(), delta, moves, board_id=config.id)
                     _patiently(lambda commit=commit: store.commit(board, commit))  # type: ignore[misc]
                     positions |= new
-                    added += len(tallies.rows)
-                    advance(len(tallies.rows))
+                    added += tallies.size
+                    advance(tallies.size)
             break
         except Fenced:
             if _patiently(lambda: store.config(board)).id != config.id:
                 raise
-    name, before = content.path or "standard input", content.rows - added
+    name, before = content.name, content.rows - added
     already = f"; {before:,} were loaded before" * bool(before)
     log.info("%s: added %s rows to board %s%s", name, f"{added:,}", board, already)
     return added
@@ -164,7 +164,7 @@ def _moved(
     paths = [path for path in loaded.paths if path != content.path]
     versions = [*loaded.versions, digest] if digest == content.digest else loaded.versions
     return Loaded(
-        rows=loaded.rows + len(tallies.rows),
+        rows=loaded.rows + tallies.size,
         digest=digest,
         weight=loaded.weight + float(rows["weight"].sum() if "weight" in rows else len(rows)),
         paths=[*paths, content.path][-REMEMBERED:] if content.path else paths,
@@ -191,7 +191,8 @@ def _check_nothing_else(store: Store, board: str, contents: list[Content]) -> No
     given = {key for each in contents for key in history.related_to(each)}
     given |= {key for each in contents for key in history.continued_by(each)}
     others = [str(each) for key, each in history.files.items() if key not in given]
-    held = _patiently(lambda: read_ledger(store, board)).tallies().rows["weight"].sum()
+    frames = _patiently(lambda: read_ledger(store, board)).tallies().frames
+    held = sum(float(frame["weight"].sum()) for frame in frames)
     from_files = sum(each.weight for each in history.files.values())
     streams = any(not key.startswith(PREFIX) and key != TURN for key in positions)
     if streams or not math.isclose(held, from_files, rel_tol=1e-12, abs_tol=1e-6):

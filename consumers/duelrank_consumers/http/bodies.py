@@ -2,7 +2,9 @@
 
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -10,17 +12,21 @@ import numpy as np
 
 from duelrank import limits
 from duelrank.errors import InputError
-from duelrank.events.tallies import Tallies
+from duelrank.events.fields import FORMS, SIDES
+from duelrank.events.tallies import SCORES, Tallies
 from duelrank.options import BoardSettings, Dimension, StreamOptions
+from duelrank.readers.formats.messages import parse
 from duelrank.readers.stream import Stream
 from duelrank.storage.base import DEAD_LETTERS, DeadLetter
 from duelrank.storage.format import pack_tallies
-from duelrank_consumers.http.lines import split
+from duelrank_consumers.http.lines import Line, split
 from duelrank_consumers.http.pieces import pieces, rejoined
 from duelrank_consumers.http.votes import STANDARD, Booth
 
 PAYLOAD_BYTES = 1_000  # of a rejected event, in its dead letter
 LISTED = 1_000  # rejections in a receipt
+
+_NO_LINEUP = "a vote compares two single items; teams and orders need the write token"
 
 
 class Rejection(msgspec.Struct, frozen=True, gc=False):
@@ -88,7 +94,11 @@ def read_votes(
     for body in bodies:
         lines = split(body.text)
         receipts.append(receipt := Receipt(0, []))
-        for number, vote in enumerate(booth.read(lines, body.sees_hidden), 1):
+        listed = list(map(_has_lineup, lines))
+        pairs = [line for line, lineup in zip(lines, listed, strict=True) if not lineup]
+        votes = booth.read(pairs, body.sees_hidden)
+        for number, lineup in enumerate(listed, 1):
+            vote = InputError(_NO_LINEUP) if lineup else next(votes)
             if isinstance(vote, InputError):
                 if bytes(lines[number - 1]).strip():
                     receipt.reject(number, str(vote))
@@ -97,7 +107,16 @@ def read_votes(
             receipt.unmatched += vote.unmatched
             if vote.event is not None:
                 events.append(vote.event)
-    return _packed(STANDARD.read(events, arrival).tallies.keeping(settings), receipts, [])
+    # Under `margins`, a score would let one vote count as many.
+    tallies = STANDARD.read(events, arrival).tallies.keeping(settings)
+    return _packed(tallies.changed(lambda rows: rows.drop(SCORES, strict=False)), receipts, [])
+
+
+def _has_lineup(line: Line) -> bool:
+    with suppress(InputError):
+        fields = parse(line) if len(line) <= limits.EVENT_BYTES and b"[" in bytes(line) else {}
+        return any(type(fields.get(side)) is list for side in chain(SIDES, *FORMS))
+    return False
 
 
 @lru_cache(limits.BOARDS)
@@ -107,7 +126,7 @@ def _stream(reading: bytes, keep: tuple[Dimension, ...]) -> Stream:
 
 
 def _packed(tallies: Tallies, receipts: list[Receipt], letters: list[DeadLetter]) -> Read:
-    accepted, crowded = len(tallies.rows), tallies.rows.width > 2 * limits.BOARD_DIMENSIONS
+    accepted, crowded = tallies.size, len(tallies.columns) > 2 * limits.BOARD_DIMENSIONS
     if accepted > max(50_000, len(tallies.items) ** 2):  # Else merging costs more than it saves.
         tallies = tallies.merged()
     delta = pack_tallies(tallies) if accepted else None

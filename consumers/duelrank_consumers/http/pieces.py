@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from duelrank.events.joining import narrowed
-from duelrank.events.tallies import Tallies
+from duelrank.events.tallies import TURN, Tallies
 from duelrank_consumers.http.lines import values
 
 PIECE_BYTES = 1 << 19  # A post of 10,000 plain events is one piece.
@@ -33,11 +33,11 @@ def pieces(bodies: Sequence[bytes]) -> Iterator[Piece]:
 
 def rejoined(parts: list[Tallies]) -> Tallies:
     """The tallies of all pieces, with no more columns than one batch may have."""
-    if len(parts := [each for each in parts if len(each.rows)]) < 2:
+    if len(parts := [each for each in parts if each.size]) < 2:
         return parts[0] if parts else Tallies.of_items()
     from duelrank.storage.joining import join  # It loads numba, which small posts never need.
 
-    return join(narrowed(parts))
+    return join(narrowed(parts)).changed(lambda rows: rows.drop(TURN, strict=False))
 
 
 def _parts(body: bytes, index: int) -> Iterator[Piece]:

@@ -6,6 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import polars as pl
 from kafka import errors
 
 from duelrank.errors import quote
@@ -24,6 +25,7 @@ from duelrank_consumers.kafka.topic import Topic
 
 SAMPLE = 100  # the fewest messages that the totals and the proposal rest on
 LINES = 3  # shown of a message's events, and of its dead letters
+NAMES = 10  # shown of an order's sides, and of a team's members
 PATHS = 30
 
 _VERBS = {
@@ -64,7 +66,7 @@ def report(
             yield from ("", "The newest message has these paths, for --column FIELD=PATH:")
             leaves = list(leaves_of(value).items())[:PATHS]
             yield from (f"  {path} = {quote(leaf)}" for path, leaf in leaves)
-            yield "The fields are a, b and winner; a, b, a_score and b_score; or winner and loser."
+            yield "The fields are a, b, and winner or a_score and b_score; winner, loser; or order."
 
 
 def _section(
@@ -90,8 +92,8 @@ def _read(records: Sequence[Record], reading: Reading, settings: BoardSettings) 
 def _fate(message: Messages) -> Iterator[str]:
     if message.accepted:
         tallies = message.tallies()
-        for row in tallies.rows.head(LINES).iter_rows(named=True):
-            yield _told(row | {side: tallies.items[row[side]] for side in "ab"})
+        rows = [row for frame in tallies.frames for row in frame.head(LINES).iter_rows(named=True)]
+        yield from (_told(row, tallies.items) for row in rows[:LINES])
     yield from (f"rejected: {letter.reason}" for letter in message.dead_letters[:LINES])
     if more := max(message.accepted - LINES, 0) + max(len(message.dead_letters) - LINES, 0):
         yield f"and {more:,} more"
@@ -99,9 +101,30 @@ def _fate(message: Messages) -> Iterator[str]:
         yield "passed over" if message.passed_over == 1 else f"{message.passed_over:,} passed over"
 
 
-def _told(row: Mapping[str, Any]) -> str:
+def _result(row: Mapping[str, Any], items: pl.Series) -> str:
+    teams = row.get("teams") or [[row["a"]], [row["b"]]]
+    sides = [
+        " + ".join(items.gather(team[:NAMES])) + " + …" * (len(team) > NAMES) for team in teams
+    ]
+    if len(sides) > 2:
+        placed = zip(row["places"], sides[:NAMES], strict=False)
+        shown = ", ".join(
+            f"{place}. {side}" if place else f"unplaced {side}" for place, side in placed
+        )
+        return shown + f", … of {len(sides):,}" * (len(sides) > NAMES)
+    outcome = row.get("outcome")
+    if outcome is None:
+        even = Outcome.BOTH_BAD if row.get("both_bad") else Outcome.TIE
+        outcome = {(1, 2): Outcome.A, (2, 1): Outcome.B}.get(tuple(row["places"]), even)
+    scores = row.get("scores") or [row.get("a_score"), row.get("b_score")]
+    first, second = scores[:: -1 if outcome == Outcome.B else 1]
+    margin = "" if first is None else f" {first:g}-{second:g}"
+    return _VERBS[outcome].format(a=sides[0], b=sides[1]) + margin
+
+
+def _told(row: Mapping[str, Any], items: pl.Series) -> str:
     weight = row.get("weight", 1)
-    parts = ["takes back that " * (weight < 0) + _VERBS[row["outcome"]].format_map(row)]
+    parts = ["takes back that " * (weight < 0) + _result(row, items)]
     if abs(weight) != 1:
         parts.append(f"weight {abs(weight):g}")
     for name, value in row.items():

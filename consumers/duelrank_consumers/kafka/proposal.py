@@ -28,11 +28,12 @@ Column = dict[str, str | tuple[str, ...]]
 Proposal = dict[str, Mapping[str, Any]]  # `column` and `only`, as in ReadOptions
 
 DEPTH, WIDTH, SHAPES = 6, 200, 20  # how much of the messages is looked at
-_RESULT = ("a", "b", "winner", "loser", "a_score", "b_score", "draw")
+_RESULT = ("a", "b", "winner", "loser", "a_score", "b_score", "draw", "order", "places", "unplaced")
 _IDS = ("eventid", "matchid", "gameid", "voteid", "battleid", "id", "uuid")
 _TIMES = ("time", "timestamp", "endedat", "finishedat", "playedat", "createdat", "date", "ts")
 _VOTERS = ("voter", "voterid", "judge", "worker")
 _LISTED = re.compile(r"(players|teams|items|models|sides|scores?)\.([01])(|\..+)")
+_FIRST = re.compile(r"(.+?)((?:\.0)+(\.id)?)")
 _KINDS = ("type", "eventtype", "kind", "event")
 
 
@@ -99,11 +100,11 @@ class _Sample:
         """How many messages are read, how few are rejected, and how many fields are filled."""
         if (taken := self._read(proposal)) is None:
             return -1, 0, 0
-        details = taken.tallies.rows.drop("sided", "weight", strict=False)
+        details = [each.drop("sided", "weight", strict=False) for each in taken.tallies.frames]
         return (
             len(set(taken.messages.tolist())),
             -len(taken.rejections),
-            sum(details.count().row(0)),
+            sum(column.count() for frame in details for column in frame),
         )
 
     def candidates(self) -> Iterator[tuple[Column, dict[str, Any]]]:
@@ -187,10 +188,16 @@ def _aliases(paths: Mapping[str, str]) -> dict[str, str]:
     """The paths, with a header's names for sides that are objects or a list of two."""
     found = dict(paths)
     for name, path in paths.items():
+        if first := _FIRST.fullmatch(name):  # A list of names, or of objects with an id
+            head, tail = path[: len(path) - len(name)] + first[1], first[2].replace(".0", ".*")
+            found.setdefault(first[1], head + tail if first[3] else head)
         listed = _LISTED.fullmatch(name)
         if listed and not any(other.startswith(listed[1] + ".2") for other in paths):
             score = ".score" * listed[1].startswith("score")
-            found["ab"[int(listed[2])] + score + listed[3]] = path
+            side = "ab"[int(listed[2])] + score
+            found[side + listed[3]] = path
+            if listed[3] == ".0":  # a team
+                found[side] = path.removesuffix(".0")
     # An id comes before a name, which two players may share.
     found = {n: p for n, p in found.items() if n.removesuffix(".name") + ".id" not in found}
     for part in (".id", ".name"):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from types import NoneType
 from typing import Any
 
@@ -47,7 +47,21 @@ class Objects:
         return {key: values[row] for key, values in self.fields.items()}
 
 
-Column = list[Any] | pl.Series | Coded | Objects
+@dataclass(frozen=True)
+class Lists:
+    """Lists, end to end. An empty one is a null."""
+
+    sizes: Ints
+    values: "Column"
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, row: int) -> list[Any] | None:
+        return cells(take(self.values, spans(self.sizes, np.array([row])))) or None
+
+
+Column = list[Any] | pl.Series | Coded | Objects | Lists
 
 
 class Unfit(str):
@@ -63,6 +77,9 @@ def cells(column: Column) -> list[Any]:
         return [column.values[code] for code in column.codes.tolist()]
     if isinstance(column, Objects):
         return [column[row] for row in range(len(column))]
+    if isinstance(column, Lists):
+        values = iter(cells(column.values))
+        return [list(islice(values, size)) or None for size in column.sizes.tolist()]
     return column if isinstance(column, list) else column.to_list()
 
 
@@ -73,14 +90,24 @@ def take(column: Column, rows: Ints) -> Column:
         return list(map(column.__getitem__, rows.tolist()))
     if isinstance(column, Objects):
         return Objects({key: cells(take(values, rows)) for key, values in column.fields.items()})
+    if isinstance(column, Lists):
+        return Lists(column.sizes[rows], take(column.values, spans(column.sizes, rows)))
     return column.gather(rows)
+
+
+def spans(sizes: Ints, rows: Ints) -> Ints:
+    """The positions of these rows' values, among lists of these sizes."""
+    lengths = sizes[rows]
+    shifts = sizes.cumsum()[rows] - lengths.cumsum()
+    positions: Ints = shifts.repeat(lengths) + np.arange(lengths.sum())
+    return positions
 
 
 def plain(column: Column) -> list[Any] | pl.Series | Coded:
     """The column, as a list if polars cannot work on its values."""
     if isinstance(column, pl.Series) and (column.dtype.is_nested() or column.dtype == pl.Object):
         return column.to_list()
-    return cells(column) if isinstance(column, Objects) else column
+    return cells(column) if isinstance(column, Objects | Lists) else column
 
 
 def as_text(column: Column, *, flags: bool = True) -> Column:
@@ -145,7 +172,13 @@ def filled(column: Column) -> Mask:
     """Which cells are neither null nor empty."""
     if isinstance(column, pl.Series) and column.dtype == pl.String:
         return (column != "").fill_null(False).to_numpy()
-    return np.array([bool(text) for text in cells(as_text(column))], np.bool_)
+    if isinstance(column, Lists):
+        return column.sizes > 0
+    if isinstance(column, pl.Series) and column.dtype == pl.List:
+        return (column.list.len() > 0).fill_null(False).to_numpy()
+    return np.array(
+        [bool(c if type(c) in (str, list) else text_of(c)) for c in cells(column)], np.bool_
+    )
 
 
 def either(first: Mask, one: Column | None, other: Column | None) -> Column | None:

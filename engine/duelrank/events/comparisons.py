@@ -6,24 +6,33 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from duelrank.errors import quote
-from duelrank.events.columns import Coded, Column, Floats, Ints, Mask
+from duelrank.events.columns import Coded, Column, Ints, Mask
 from duelrank.events.fields import COUNTS
+from duelrank.events.lineups import Lineups
 from duelrank.events.mapping import FieldMap
-from duelrank.events.names import Numbered, number
+from duelrank.events.names import Numbered
 from duelrank.events.numbers import Numbers, flags
+from duelrank.events.scores import Scores, games_won, read_scores
+from duelrank.events.sides import read_sides
 from duelrank.events.sieve import BLANK, ITSELF, LABELLED, UNPLAYED, Sieve
-from duelrank.events.winners import PENDING, SKIP, TIE, UNKNOWN, A, Winners
+from duelrank.events.tallies import SCORES
+from duelrank.events.winners import PENDING, SKIP, TIE, UNKNOWN, A, B, Winners
 
-_NAMES = ("a", "b", "winner", "loser", "swapped_winner")
-_NO_FORM = "an event needs a, b and winner, or winner and loser; --column names other fields"
+_NO_FORM = (
+    "an event needs a, b and winner, or winner and loser, or an order; --column names other fields"
+)
 
 
 @dataclass
 class Comparisons:
-    items: Numbered  # Its two columns are the sides. A winner and a loser are a and b.
+    #: Its two columns are the sides. A winner and a loser are a and b. A line-up has the first
+    #: members of its first two sides there.
+    items: Numbered
     outcome: np.ndarray
     sided: Mask
-    scores: tuple[Floats, Floats] | None = None  # NaN where they did not decide the row
+    lineups: Lineups | None = None
+    scores: Scores | None = None  # NaN in both where one is missing
+    by_score: Mask | None = None  # the rows that they decided
 
 
 def compare(
@@ -34,20 +43,23 @@ def compare(
     sieve: Sieve,
 ) -> Comparisons:
     """A row names its sides, or else a winner and a loser."""
-    names, codes = _names(columns, sieve.size)
-    a, b, winner, loser = (codes[field] for field in _NAMES[:4])
-    sided = np.zeros(sieve.size, np.bool_)
-    for side in columns.keys() & {"a", "b"}:
-        sided |= codes[side] != names.blank
+    sides = read_sides(columns, fields, numbers, sieve)
+    names, codes, sided, listed = sides.names, sides.codes, sides.sided, sides.listed
+    a, b, winner, loser = (codes[field] for field in ("a", "b", "winner", "loser"))
     some, every = sided.any(), sided.all()
     if not every:
         a, b = (np.where(sided, a, winner), np.where(sided, b, loser)) if some else (winner, loser)
-    _check_sides(names, a, b, sided, fields, sieve)
+    _check_sides(names, a, b, sided, listed.rows if listed else False, fields, sieve)
     # Two columns hold no names but their own, unless they share a code with others.
     alone = len(names.columns) == 2 and not some and "loser" in columns and "winner" in columns
-    alone = alone and not isinstance(columns["loser"], Coded)
-    items = replace(names, columns=[a, b]) if alone else names.of_sides(a, b)
-    found = Comparisons(items, np.zeros(sieve.size, np.uint8), sided)
+    if listed:
+        items = names.of_sides(listed.a, listed.b, names.members)
+    elif alone and not isinstance(columns["loser"], Coded):
+        items = replace(names, columns=[a, b])
+    else:
+        items = names.of_sides(a, b)
+    lineups = listed.lineups if listed and len(names.members) else None
+    found = Comparisons(items, np.zeros(sieve.size, np.uint8), sided, lineups)
     if some and not any(field in columns for field in COUNTS):
         own = Sieve(sieve.size)
         winner = winner if every else np.where(sided, winner, np.int32(names.blank))
@@ -61,17 +73,28 @@ def compare(
         else:
             sieve.adopt(own)
         found.outcome = outcome if every else np.where(sided, outcome, np.uint8(A))
+    if listed:
+        found.outcome = np.where(listed.outcome == PENDING, found.outcome, listed.outcome)
     if "draw" in columns:
         drawn = flags(columns["draw"], "draw", Sieve(0) if "draw" in fields.tentative else sieve)
         found.outcome = np.where(drawn & (found.outcome != SKIP), np.uint8(TIE), found.outcome)
-    if found.outcome.max(initial=0) >= PENDING:
+        if lineups:
+            cause = "draw is for two sides; give equal places to those that tie in an order"
+            sieve.refuse(drawn & (lineups.sides > 2), lambda _: cause)
+    unsettled = found.outcome.max(initial=0) >= PENDING
+    if unsettled or (fields.scores and not columns.keys().isdisjoint((*SCORES, "sets"))):
         _settle_by_scores(found, columns, fields, numbers, sieve)
     return found
 
 
-def skip_selves(items: Numbered, sieve: Sieve) -> None:
+def check_selves(found: Comparisons, sieve: Sieve) -> None:
+    items = found.items
     a, b = items.columns
-    if (same := a == b).any():
+    same = a == b
+    if found.lineups:
+        found.lineups.refuse_repeats(items, sieve)
+        same &= found.lineups.sides == 0
+    if same.any():
         same &= ~np.isin(a, [items.blank, *items.causes])
         sieve.skip(same, ITSELF, lambda row: f"{quote(items.name(a[row]))} is compared with itself")
 
@@ -83,31 +106,30 @@ def _unexplained(names: Numbered, winner: Ints, outcome: np.ndarray) -> Mask:
     return unknown | np.isin(winner, codes)
 
 
-def _names(columns: Mapping[str, Column], size: int) -> tuple[Numbered, dict[str, Ints]]:
-    given = {field: columns[field] for field in _NAMES if field in columns}
-    labelled = [field.endswith("winner") for field in given]  # A label may be true or false.
-    names = number(list(given.values()) or [[None] * size], labelled)
-    codes = dict(zip(given, names.columns, strict=False))
-    blanks = np.ndarray(size, np.int32, np.int32(names.blank), strides=(0,))  # one, repeated
-    return names, dict.fromkeys(_NAMES, blanks) | codes
-
-
 def _check_sides(
-    names: Numbered, a: Ints, b: Ints, sided: Mask, fields: FieldMap, sieve: Sieve
+    names: Numbered,
+    a: Ints,
+    b: Ints,
+    sided: Mask,
+    listed: Mask | bool,
+    fields: FieldMap,
+    sieve: Sieve,
 ) -> None:
+    """Those of the rows without lists."""
     blank = names.blank
     if not names.causes and not (blank in a or blank in b):
         return
-    sieve.skip((a == blank) & (b == blank), BLANK, lambda _: _NO_FORM)
+    plain = np.logical_not(listed)
+    sieve.skip((a == blank) & (b == blank) & plain, BLANK, lambda _: _NO_FORM)
     if "loser" not in fields.paths:
-        sieve.refuse(~sided, lambda _: fields.column("a") + " is missing")
+        sieve.refuse(~sided & plain, lambda _: fields.column("a") + " is missing")
     elif "a" in fields.paths:
-        sieve.refuse(~sided & (b == blank), lambda _: _NO_FORM)
+        sieve.refuse(~sided & (b == blank) & plain, lambda _: _NO_FORM)
     for rows, pair in ((sided, ("a", "b")), (~sided, ("winner", "loser"))):
         for field, side in zip(pair, (a, b), strict=True):
             own = Sieve(sieve.size)
             own.refuse_codes(side, names.causes | {blank: " is missing"}, fields.column(field))
-            sieve.adopt(own, rows)
+            sieve.adopt(own, rows & plain)
 
 
 def _settle_by_scores(
@@ -117,24 +139,28 @@ def _settle_by_scores(
     numbers: Numbers,
     sieve: Sieve,
 ) -> None:
-    """Scores decide the rows that have no winner. In other rows they may be anything."""
+    """Scores decide the rows that have no winner. Other rows count without unreadable ones."""
     sieve.skip(found.outcome == SKIP, LABELLED)
     pending = found.outcome == PENDING
-    if pending.any() and ("a_score" in columns or "b_score" in columns):
+    if not columns.keys().isdisjoint(SCORES) and (fields.scores or pending.any()):
         own = Sieve(sieve.size)
-        first, second = (
-            numbers.read(columns[field], own, fields.column(field), (-1e18, 1e18))
-            if field in columns
-            else np.full(sieve.size, np.nan)
-            for field in ("a_score", "b_score")
-        )
-        sieve.adopt(own, pending)
-        found.scores = np.where(pending, first, np.nan), np.where(pending, second, np.nan)
+        first, second = read_scores(columns, fields, numbers, own, needed=bool(pending.any()))
+        missing = np.isnan(first), np.isnan(second)
+        if found.lineups:
+            many = (found.lineups.sides > 2) & ~(missing[0] & missing[1])
+            sieve.refuse(
+                many, lambda _: "a_score and b_score are for two sides, not a longer order"
+            )
+        found.scores, found.by_score = (first, second), pending
+        if (lacking := missing[0] | missing[1]).any():
+            found.scores = np.where(lacking, np.nan, first), np.where(lacking, np.nan, second)
         by_score = np.where(first == second, np.uint8(TIE), first < second)
         found.outcome = np.where(pending, by_score, found.outcome)
-        missing = np.isnan(first), np.isnan(second)
-        sieve.refuse(
-            pending & (missing[0] | missing[1]), lambda _: "one of the two scores is missing"
-        )
-        pending &= missing[0] & missing[1] & ~own.refused()
+        sieve.adopt(own, pending)
+        sieve.refuse(pending & lacking, lambda _: "one of the two scores is missing")
+        pending = pending & missing[0] & missing[1] & ~own.refused()
+    elif "sets" in columns:
+        won, lost = games_won(columns["sets"])
+        turned = found.outcome == B
+        found.scores = np.where(turned, lost, won), np.where(turned, won, lost)
     sieve.skip(pending, UNPLAYED, lambda _: "winner is missing")

@@ -10,6 +10,7 @@ from duelrank.events.fields import (
     OWN,
     PAIRS,
     SCORES,
+    SIDES,
     STANDARD,
     dimension,
     field_key,
@@ -36,6 +37,11 @@ def declare(
         forms = []
     elif given.get("loser", [""])[0]:  # Then a field that happens to be called `a` is no side.
         forms, given = [], given | {"a": [""], "b": [""]}
+    if given.get("order", [""])[0]:  # Then a field that happens to be called `winner` is no side.
+        if given.keys().isdisjoint(("a", "b", "winner", "loser")):
+            forms, given = [], given | {side: [""] for side in ("a", "b", "winner", "loser")}
+    elif "order" in given:
+        given = {"places": [""], "unplaced": [""]} | given
     if previous:
         del paths["event_id"]
         _check_change(given, root)
@@ -47,7 +53,8 @@ def declare(
         {name: path for name, path in paths.items() if path and dimension(name) in (None, *keep)},
         sides,
         forms,
-        id_parts=given.get("event_id", ())[1:],
+        parts={name: each[1:] for name, each in given.items() if each[1:]},
+        scores="scores" in keep,
         advantage=advantage,
         labels=labels,
         only=only,
@@ -60,12 +67,12 @@ def _fields(
     column: Mapping[str, str | Sequence[str]],
 ) -> tuple[dict[str, Sequence[str]], tuple[str, str]]:
     """The paths by field, whichever words were used for the sides; and those words."""
-    names = ("a", "b", *STANDARD, *COUNTS, "swapped_winner", "neutral", "event", "previous")
+    names = ("a", "b", *STANDARD, *COUNTS, "sets", "swapped_winner", "neutral", "event", "previous")
     known, keys = {key(name): name for name in names}, set(map(field_key, column))
     sided = (each for each in PAIRS if each[0][0] != "winner")
     sides, pair = next((each for each in sided if keys >= set(each[1])), PAIRS[0])
     known |= dict(zip(pair, "ab", strict=True)) | {"result": "winner"}
-    for scores in (*spell(SCORES, sides), *spell(SCORES, pair)):
+    for scores in (*spell(SCORES, sides), *spell(SCORES, pair), ("winnerscore", "loserscore")):
         known |= dict(zip(scores, ("a_score", "b_score"), strict=True))
     found: dict[str, Sequence[str]] = {}
     for name, paths in column.items():
@@ -74,10 +81,19 @@ def _fields(
                 f"--column {quote(name)} is not a field{nearest(name, names)}. The fields are "
                 f"{', '.join(names)}, tag:NAME and feature:NAME"
             )
-        found[known.get(field_key(name), field_key(name))] = (
-            [paths] if isinstance(paths, str) else paths
-        )
+        field = known.get(field_key(name), field_key(name))
+        found[field] = [paths] if isinstance(paths, str) else paths
+        check_parts(field, name, found[field])
     return found, sides
+
+
+def check_parts(field: str, name: str, paths: Sequence[str]) -> None:
+    """Raises OptionError."""
+    if len(paths) > 1 and field not in (*SIDES, "event_id", "contest"):
+        raise OptionError(
+            f"--column {quote(name)} takes one path; only a side, order, unplaced, event_id and "
+            "contest take more"
+        )
 
 
 def _check_change(given: Mapping[str, Sequence[str]], root: str) -> None:

@@ -13,11 +13,12 @@ COUNTS = ("a_wins", "b_wins", "ties", "both_bad")  # in the order of `Outcome`
 FORMS = (("a", "b"), ("model_a", "model_b"), ("left", "right"))  # of an event's sides
 STANDARD = (
     *("winner", "loser", "draw", "a_score", "b_score", "weight", "count", "retract", "event_id"),
-    *("time", "voter", "context", "tags", "features"),
+    *("time", "voter", "context", "tags", "features", "order", "places", "unplaced"),
 )
+SIDES = ("a", "b", "winner", "loser", "order", "unplaced")  # Several paths make a list of these.
 
 # Each pair of words for the two sides, and the headers under which their names are found.
-_SIDES = {
+_SPELLINGS = {
     ("a", "b"): ("{}", "model{}", "item{}", "player{}", "team{}"),
     ("left", "right"): ("{}",),
     ("home", "away"): ("{}team", "{}", "{}teamname", "team{}"),
@@ -39,7 +40,7 @@ def spell(forms: Iterable[str], words: Sequence[str]) -> list[tuple[str, ...]]:
     return [(form.format(words[0]), form.format(words[1])) for form in forms]
 
 
-PAIRS = [(sides, pair) for sides, forms in _SIDES.items() for pair in spell(forms, sides)]
+PAIRS = [(sides, pair) for sides, forms in _SPELLINGS.items() for pair in spell(forms, sides)]
 PAIRS += [(("winner", "loser"), pair) for pair in _WON]
 
 
@@ -55,4 +56,6 @@ def field_key(name: str) -> str:
 
 
 def dimension(field: str) -> str | None:
+    if field in ("a_score", "b_score", "sets"):  # Two scores may be the result itself.
+        return "scores" if field == "sets" else None
     return field if field in ("tags", "features") else dimension_of(field)

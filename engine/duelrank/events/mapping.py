@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from duelrank.events.columns import (
     filled,
     take,
 )
+from duelrank.events.fields import SIDES
+from duelrank.events.lists import side_by_side
 from duelrank.events.paths import inside
 
 #: The column at a path; None if no record has it.
@@ -48,7 +51,9 @@ class FieldMap:
     paths: Mapping[str, str]  # by field
     sides: tuple[str, str] = ("a", "b")  # the words for them, which bring their own labels
     forms: Sequence[tuple[str, str]] = ()  # further paths of a and b, for rows that have neither
-    id_parts: Sequence[str] = ()  # further paths, which make the id together with the first
+    #: Further paths of a field. With the first they make a side's members, an order, or one id.
+    parts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    scores: bool = True  # whether they are kept
     advantage: bool = False  # Side a has the home ground or the first move.
     labels: Mapping[str, str] = field(default_factory=dict)
     only: Mapping[str, Collection[str]] = field(default_factory=dict)
@@ -62,7 +67,7 @@ class FieldMap:
     def wanted(self) -> list[str]:
         """Every path that is read."""
         forms = (path for form in self.forms for path in form)
-        paths = [*self.paths.values(), *forms, *self.id_parts, *self.only]
+        paths = [*self.paths.values(), *forms, *chain(*self.parts.values()), *self.only]
         if self.change:
             new, old = self.change
             paths += [new, _operation(old), *(_moved(path, new, old) for path in [new, *paths])]
@@ -71,7 +76,7 @@ class FieldMap:
     @cached_property
     def never_zero(self) -> frozenset[str]:
         """The paths where 0 means absent, in a format that writes both alike."""
-        paths = {*self.id_parts, *map(self.paths.get, _NEVER_ZERO)}
+        paths = {*self.parts.get("event_id", ()), *map(self.paths.get, _NEVER_ZERO)}
         found = frozenset(filter(None, paths - set(map(self.paths.get, _RESULT))))
         if self.change:
             return found | {_moved(path, *self.change) for path in found}
@@ -89,6 +94,12 @@ class FieldMap:
 
     def _columns(self, source: Source, size: int) -> dict[str, Column]:
         found = {name: source(path) for name, path in self.paths.items()}
+        for name, paths in self.parts.items():
+            parts = [found[name], *map(source, paths)]
+            if name not in SIDES:
+                found[name] = _joined(parts, size)
+            elif given := [each for each in parts if each is not None]:
+                found[name] = side_by_side(given, size)
         for form in self.forms:
             others = [source(path) for path in form]
             if others[0] is not None or others[1] is not None:
@@ -96,12 +107,9 @@ class FieldMap:
                 for name, other in zip("ab", others, strict=True):
                     found[name] = either(sided, found[name], other)
         # A record with only a winner and a loser does not say who was at home.
-        mixed = self.advantage and found.get("loser") is not None
+        mixed = self.advantage and any(found.get(name) is not None for name in ("loser", "order"))
         if mixed and not (sided := _sided(found, size)).all():
             found["neutral"] = either(sided, found.get("neutral"), [True] * size)
-        if self.id_parts:
-            parts = [found["event_id"], *map(source, self.id_parts)]
-            found["event_id"] = _joined(parts, size)
         return {name: column for name, column in found.items() if column is not None}
 
     def _chosen(self, source: Source, size: int) -> Mask:

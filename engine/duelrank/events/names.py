@@ -3,9 +3,9 @@
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import compress
+from itertools import accumulate, compress, pairwise
 from operator import add
 from types import NoneType
 from typing import Any
@@ -19,6 +19,7 @@ from duelrank.events.columns import (
     Coded,
     Column,
     Ints,
+    Lists,
     Mask,
     Unfit,
     as_text,
@@ -36,6 +37,8 @@ FEW = 2_000  # Up to this many names, Python is quicker than the calls to polars
 
 _TEXT = {str, NoneType}
 
+NOBODY = np.zeros(0, np.int32)
+
 Texts = list[str] | pl.Series
 
 
@@ -47,6 +50,7 @@ class Numbered:
     columns: Sequence[Ints]
     blank: int  # the position that stands for every blank cell; -1 if there is none
     causes: dict[int, str]  # why a name is not allowed, without the field's name
+    members: Ints = field(default_factory=lambda: NOBODY)  # of line-ups; see `Lineups`
 
     def name(self, position: Any) -> str:
         return "" if position == self.blank else str(self.names[int(position)])
@@ -71,23 +75,26 @@ class Numbered:
         blank = _position(merged, "")
         causes = {int(moved[old]): cause for old, cause in self.causes.items()}
         moved = np.append(moved, np.int32(blank))
-        return Numbered(merged, [pick(moved, column) for column in self.columns], blank, causes)
+        columns = [pick(moved, column) for column in self.columns]
+        return Numbered(merged, columns, blank, causes, pick(moved, self.members))
 
-    def of_sides(self, a: Ints, b: Ints) -> "Numbered":
-        """Only the names that these two columns use."""
+    def of_sides(self, a: Ints, b: Ints, members: Ints = NOBODY) -> "Numbered":
+        """Only the names that these two columns and the members use."""
         used = np.zeros(len(self.names) + 1, np.bool_)
         size = int(max(a.max(), b.max())) + 1 if len(a) else 0
+        if len(members):
+            used[members], size = True, max(size, int(members.max()) + 1)
         for rows in (slice(0, 20 * size), slice(20 * size, None)):  # The first mostly suffice.
             used[a[rows]] = used[b[rows]] = True
             if used[:size].all():
                 blank = self.blank if self.blank < size else -1
                 causes = {old: cause for old, cause in self.causes.items() if old < size}
-                return Numbered(self.names[:size], [a, b], blank, causes)
+                return Numbered(self.names[:size], [a, b], blank, causes, members)
         used[-1] = False
         moved = np.where(used, used.cumsum(dtype=np.int32) - 1, np.int32(-1))
         causes = {int(moved[old]): cause for old, cause in self.causes.items() if used[old]}
-        columns = [pick(moved, a), pick(moved, b)]
-        return Numbered(select(self.names, used[:-1]), columns, int(moved[self.blank]), causes)
+        names, columns = select(self.names, used[:-1]), [pick(moved, a), pick(moved, b)]
+        return Numbered(names, columns, int(moved[self.blank]), causes, pick(moved, members))
 
 
 def number(columns: Sequence[Column], flags: Sequence[bool] = ()) -> Numbered:
@@ -95,7 +102,36 @@ def number(columns: Sequence[Column], flags: Sequence[bool] = ()) -> Numbered:
 
     `flags` says of each column whether true and false are names in it.
     """
-    names, codes = _together(list(map(plain, columns)), flags or [True] * len(columns))
+    columns = list(map(plain, columns))
+    if (found := number_texts(columns)) is not None:
+        return found
+    given = zip(columns, flags or [True] * len(columns), strict=True)
+    return _numbered(*_of_lists([cells(as_text(each, flags=flag)) for each, flag in given]))
+
+
+def number_texts(columns: Sequence[Column]) -> Numbered | None:
+    """The same for the usual columns; None, and at little cost, if a cell needs a closer look."""
+    coded = [each for each in columns if isinstance(each, Coded)]
+    if len(coded) == len(columns) and all(each.values is coded[0].values for each in coded):
+        return _numbered(coded[0].values, [each.codes for each in coded])
+    series = [each for each in columns if isinstance(each, pl.Series)]
+    if any(isinstance(each, Lists) for each in columns) or any(
+        each.dtype.is_nested() or each.dtype == pl.Object for each in series
+    ):
+        return None
+    few = all(each.dtype == pl.String and 2 * len(each) <= FEW for each in series)
+    if len(series) == len(columns) and not few:
+        return _numbered(*_of_series(series))
+    lists = list(map(cells, columns))
+    with suppress(TypeError):  # Mostly they hold only texts, as their distinct values then show.
+        if type(lists[0][0] if lists[0] else "") in _TEXT:
+            texts, codes = _of_lists(lists)
+            if set(map(type, texts)) <= _TEXT:
+                return _numbered(texts, codes)
+    return None
+
+
+def _numbered(names: Texts, codes: list[Ints]) -> Numbered:
     tidy, causes = cleaned(names)
     numbered = Numbered(names, codes, -1, causes)
     return numbered if tidy is names else numbered.renamed(tidy)
@@ -176,30 +212,17 @@ def _position(names: Texts, name: str) -> int:
     return -1 if found is None else found
 
 
-def _together(columns: list[Column], flags: Sequence[bool]) -> tuple[Texts, list[Ints]]:
-    coded = [each for each in columns if isinstance(each, Coded)]
-    if len(coded) == len(columns) and all(each.values is coded[0].values for each in coded):
-        return coded[0].values, [each.codes for each in coded]
-    series = [each for each in columns if isinstance(each, pl.Series)]
-    few = all(each.dtype == pl.String and 2 * len(each) <= FEW for each in series)
-    if len(series) == len(columns) and not few:
-        return _of_series(series)
-    lists = list(map(cells, columns))
-    with suppress(TypeError):  # Mostly they hold only texts, as their distinct values then show.
-        if type(lists[0][0] if lists[0] else "") in _TEXT:
-            codes, texts = distinct(reduce(add, lists))
-            if set(map(type, texts)) <= _TEXT:
-                return texts, list(codes.reshape(len(columns), -1))
-    lists = [cells(as_text(each, flags=flag)) for each, flag in zip(columns, flags, strict=True)]
+def _of_lists(lists: list[list[Any]]) -> tuple[list[Any], list[Ints]]:
     codes, texts = distinct(reduce(add, lists))
-    return texts, list(codes.reshape(len(columns), -1))
+    return texts, [codes[i:j] for i, j in pairwise(accumulate(map(len, lists), initial=0))]
 
 
 def _of_series(columns: list[pl.Series]) -> tuple[Texts, list[Ints]]:
     from duelrank.arrays.index import Names
 
     names = Names()
-    if all(column.dtype == pl.String and not column.has_nulls() for column in columns):
+    texts = all(column.dtype == pl.String and not column.has_nulls() for column in columns)
+    if texts and len(set(map(len, columns))) == 1:
         codes = names.add_columns(pl.DataFrame({str(k): each for k, each in enumerate(columns)}))
     else:
         codes = []

@@ -1,13 +1,16 @@
 """The values at a path, such as result.players.0.id, in many nested records at once."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, islice, repeat
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
+
+_EVERY = re.compile(r"(?:(.*?)\.)??\*\.(.+)", re.DOTALL)  # `*` stands for each element of a list.
 
 
 class Nested:
@@ -29,6 +32,8 @@ class Nested:
     def at(self, path: str) -> list[Any] | None:
         """None if no row has the path. A key may hold dots itself, and then comes first."""
         found = self._step(path)
+        if found is None and "*" in path and (every := _EVERY.fullmatch(path)):
+            return self._each(self.at(every[1]) if every[1] else self.values, every[2])
         head, dot, _ = path.rpartition(".")
         while dot:
             if head not in self._children and (step := self._step(head)) is not None:
@@ -40,6 +45,15 @@ class Nested:
                 found = deeper if found is None else [y if x is None else x for x, y in pairs]
             head, dot, _ = head.rpartition(".")
         return found
+
+    @staticmethod
+    def _each(lists: list[Any] | None, path: str) -> list[Any] | None:
+        """For each list, the list of its elements' values at a path."""
+        if lists is None:
+            return None
+        given = [each if isinstance(each, list | tuple | np.ndarray) else () for each in lists]
+        values = iter(Nested(list(chain.from_iterable(given))).at(path) or repeat(None))
+        return [list(islice(values, len(each))) or None for each in given]
 
     def _step(self, key: str) -> list[Any] | None:
         if self._all_dicts:

@@ -11,7 +11,7 @@ from duelrank.events.columns import Column, Ints, Mask, as_text, distinct
 Cause = Callable[[int], str]  # Given a row. Most are never asked for.
 
 BLANK, UNPLAYED, ITSELF = "blank", "without a result", "of an item against itself"
-LABELLED = "labelled skip"
+LABELLED, ALONE = "labelled skip", "with only one side"
 
 
 class Verdict(NamedTuple):

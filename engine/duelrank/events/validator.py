@@ -9,14 +9,14 @@ import polars as pl
 from duelrank import limits
 from duelrank.errors import InputError, quote
 from duelrank.events.columns import Column, Floats, Ints, Mask
-from duelrank.events.comparisons import Comparisons, compare, skip_selves
+from duelrank.events.comparisons import Comparisons, check_selves, compare
 from duelrank.events.details import FEATURE_BOUNDS, Entries, contexts, entries
 from duelrank.events.fields import ADVANTAGE, dimension, key
 from duelrank.events.mapping import FieldMap
 from duelrank.events.names import Numbered, labels
 from duelrank.events.numbers import Numbers, flags
 from duelrank.events.sieve import Sieve
-from duelrank.events.tallies import FEATURE, Tallies, affordable
+from duelrank.events.tallies import FEATURE, SCORES, Tallies, affordable
 from duelrank.events.times import Times
 from duelrank.events.weights import Weights, by_outcome, weigh
 from duelrank.events.winners import Winners
@@ -37,12 +37,18 @@ class Checked:
     def tallies(
         self, keep: Mask | None, known: Collection[str] = ()
     ) -> tuple[Tallies, Ints | slice]:
-        """The rows that count, and the rows that they came from. See `affordable` for `known`."""
+        """The rows that count, and whence they came: first `rows`, then `lineups`.
+
+        See `affordable` for `known`.
+        """
         found, weights = self.comparisons, self.weights
         kept: Ints | slice = slice(None) if keep is None else np.flatnonzero(keep)
-        items = found.items
+        items, lineups = found.items, found.lineups
         if keep is not None:
-            items = items.of_sides(*(side[kept] for side in items.columns))
+            members = items.members
+            if lineups:
+                lineups, members = lineups.take(np.flatnonzero(keep), members)
+            items = items.of_sides(items.columns[0][kept], items.columns[1][kept], members)
         a, b = (side.view(np.uint32) for side in items.columns)
         arrays = {"a": a, "b": b, "outcome": found.outcome[kept]}
         if (sided := found.sided[kept]).any():
@@ -53,10 +59,19 @@ class Checked:
         for name, column in self._details(keep, known).items():
             columns.append((column if isinstance(kept, slice) else column.gather(kept)).alias(name))
         rows = pl.DataFrame(columns)
+        whence = None
         if weights.counts:
             rows, whence = by_outcome(rows, {k: each[kept] for k, each in weights.counts.items()})
+        frame = None
+        if lineups and len(items.members):
+            whence = np.arange(len(rows)) if whence is None else whence
+            listed = lineups.sides[whence] > 0
+            lineups, members = lineups.take(whence[listed], items.members)
+            frame, rows = lineups.frame(members, rows.filter(listed)), rows.filter(~listed)
+            whence = np.concatenate([whence[~listed], whence[listed]])
+        if whence is not None:
             kept = whence if isinstance(kept, slice) else kept[whence]
-        return Tallies(items.series, rows), kept
+        return Tallies(items.series, rows, frame), kept
 
     def _details(self, keep: Mask | None, known: Collection[str]) -> dict[str, pl.Series]:
         details = ({} if self.weights.ids is None else {"id": self.weights.ids}) | self.details
@@ -84,12 +99,15 @@ class Validator:
     def check(self, columns: Mapping[str, Column], sieve: Sieve, now: float) -> Checked:
         found = compare(columns, self.fields, self.winners, self.numbers, sieve)
         found.items = self.respell(found.items)
-        skip_selves(found.items, sieve)
+        check_selves(found, sieve)
         checked = Checked(found, weigh(columns, self.numbers, sieve))
+        if self.fields.scores and found.scores and not np.isnan(found.scores[0]).all():
+            for name, scores in zip(SCORES, found.scores, strict=True):
+                checked.details[name] = pl.Series(scores + 0.0, nan_to_null=True)  # -0 is 0.
         if self.fields.advantage:
             neutral = "neutral" in columns and flags(columns["neutral"], "neutral", sieve)
             checked.details[ADVANTAGE] = pl.Series(np.ones(sieve.size) - neutral)
-        for name in filter(dimension, columns):
+        for name in (each for each in columns if dimension(each) not in (None, "scores")):
             if not self.optional(name):
                 self._read_detail(name, columns[name], checked, sieve, now)
                 continue
@@ -103,6 +121,8 @@ class Validator:
                 if name in checked.details:
                     refused = np.flatnonzero(own.refused())
                     checked.details[name] = checked.details[name].clone().scatter(refused, None)
+        if found.lineups:
+            _refuse_features(checked, found.lineups.sides > 2, sieve)
         return checked
 
     def _read_detail(
@@ -130,3 +150,15 @@ class Validator:
             checked.details[name] = pl.Series(numbers, nan_to_null=True)
         else:
             checked.details[name] = labels(column, name, sieve, flags=name != "voter")
+
+
+def _refuse_features(checked: Checked, orders: Mask, sieve: Sieve) -> None:
+    """A feature is one side's value minus the other's, which a longer order does not have."""
+    featured = np.zeros(sieve.size, np.bool_)
+    for name, column in checked.details.items():
+        if name.startswith(FEATURE):
+            featured |= (column.fill_null(0) != 0).to_numpy()
+    for each in checked.objects:
+        if each.names and each.names[0].startswith(FEATURE):
+            featured[each.row[(each.value != 0).to_numpy()]] = True
+    sieve.refuse(featured & orders, lambda _: "features are for two sides, and this order has more")

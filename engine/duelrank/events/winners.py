@@ -64,8 +64,12 @@ class Winners:
             if winner[row] in names.causes:
                 return "winner" + names.causes[winner[row]]
             if won not in (first, second) and self._label(won) >= TIE:
+                first, second = (
+                    quote(each) if each else "a whole team" for each in (first, second)
+                )
+                sides = first if first == second else f"{first} nor {second},"
                 return (
-                    f"winner {quote(won)} is neither {quote(first)} nor {quote(second)}, nor one "
+                    f"winner {quote(won)} is neither {sides} nor one "
                     f"of {', '.join(self._known)}; if it is a label, say what it means with "
                     f"--label {quote(won + '=a')}, or b, tie, both_bad or skip"
                 )

@@ -20,7 +20,8 @@ class StreamOptions(Declared, frozen=True, kw_only=True):
         dict[str, str | tuple[str, ...]],
         Meta(
             description="A field and its column or path, such as a=Mandante, a_score=score.ft.0 "
-            "or tag:surface=Court. With no column, the field is not read."
+            "or tag:surface=Court. With no column, the field is not read. Repeat a side for each "
+            "member of a team."
         ),
     ] = field(default_factory=dict)
     label: Annotated[
@@ -56,10 +57,8 @@ class StreamOptions(Declared, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         self._set(label={parse_name(k, "label", scalar=True): to for k, to in self.label.items()})
         for name, paths in self.column.items():
-            if not isinstance(paths, str) and not (name == "event_id" and paths and all(paths)):
-                raise OptionError(
-                    f"--column {quote(name)} takes one path; only event_id takes more"
-                )
+            if not isinstance(paths, str) and not (paths and all(paths)):
+                raise OptionError(f"--column {quote(name)} takes one path, or several that are set")
         for path in self.paths:
             if path.startswith("message:") and not ENVELOPE.fullmatch(path):
                 raise OptionError(

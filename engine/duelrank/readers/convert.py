@@ -60,7 +60,7 @@ class Converter:
             if FEATURE + name not in fields.paths and name != "advantage":
                 self.account.remark(FEATURE + name, f"no column holds the feature {name!r}")
         numbers = {name: table.header.index(name) for name in layout.columns.values()}
-        if table.kind == "delimited" and "a" not in fields.paths:
+        if table.kind == "delimited" and "a" not in fields.paths and "loser" in fields.paths:
             numbers["\0"] = len(table.header)  # No result column would expose a shifted row.
             fields = replace(fields, paths={**fields.paths, doubts.SURPLUS: "\0"})
             layout = replace(layout, fields=fields)
@@ -68,7 +68,7 @@ class Converter:
         winners = Winners(fields, one_way, request.spellings.fold)
         for rows in table.read(numbers):
             tallies = rows.size and self._tallies(rows, table, layout, winners)
-            if tallies and len(tallies.rows):
+            if tallies and tallies.size:
                 yield tallies
 
     def _tallies(
@@ -157,7 +157,7 @@ class Converter:
         if (spaced := spellings.unify_spaces(items)) is not items:
             self.account.remark("spaces", "names that differ only in their spaces are one item")
         items = spellings.unify_case(spaced)
-        if "a_id" not in columns:
+        if "a_id" not in columns or len(items.members):
             return items
         ids = columns["a_id"], columns["b_id"]
         if (parted := spellings.part_namesakes(items, ids, self._births(columns))) is not items:

@@ -10,8 +10,10 @@ from duelrank.arrays.index import SEED, Index, combined, grown
 from duelrank.errors import InputError, quote
 from duelrank.events.columns import Column, Mask, as_text, cells, filled
 from duelrank.events.comparisons import Comparisons
+from duelrank.events.lists import sums
 from duelrank.events.mapping import FieldMap, Mapped
 from duelrank.events.numbers import series
+from duelrank.events.scores import Scores
 from duelrank.events.sieve import BLANK, UNPLAYED, Sieve, Verdict
 from duelrank.events.validator import Checked
 from duelrank.events.winners import TIE, A, B
@@ -68,10 +70,18 @@ def skip_byes(found: Comparisons, sieve: Sieve) -> None:
             sieve.skip(rows, "against a bye")
 
 
+def _deciding(found: Comparisons) -> Scores | None:
+    """The scores that stand for a winner; NaN in other rows."""
+    if found.scores is None or found.by_score is None or not found.by_score.any():
+        return None
+    first, second = (np.where(found.by_score, each, np.nan) for each in found.scores)
+    return first, second
+
+
 def check_scores(checked: Checked, declared: Collection[str], sieve: Sieve, now: float) -> None:
-    if checked.comparisons.scores is None:
+    if (scores := _deciding(checked.comparisons)) is None:
         return
-    first, second = checked.comparisons.scores
+    first, second = scores
     if checked.times is not None:
         sieve.skip((first == 0) & (second == 0) & (checked.times > now), UNPLAYED)
     lowest = np.fmin(first, second)
@@ -114,8 +124,8 @@ def check_mirrors(checked: Checked, columns: Mapping[str, Column], fields: Field
     same: dict[str, object] = {}  # what a row would share with its mirror image
     if "game" in columns:
         same["game"] = series(as_text(columns["game"]))[:SAMPLE]
-    if found.scores is not None and (time is not None or same or len(a) >= 50):
-        first, second = (each[:SAMPLE] for each in found.scores)
+    if (scores := _deciding(found)) and (time is not None or same or len(a) >= 50):
+        first, second = (each[:SAMPLE] for each in scores)
         same |= {"own": np.where(a < b, first, second), "other": np.where(a < b, second, first)}
     if not same or len(a) < 4:
         return
@@ -169,5 +179,11 @@ def _results(found: Comparisons) -> Keys:
     """A hash of each row's result, whichever side is named first."""
     names = np.append(found.items.series.hash(SEED).to_numpy(), np.uint64(0))
     a, b = (names[side] for side in found.items.columns)
+    longer: Keys | np.uint64 = np.uint64(0)
+    if lineups := found.lineups:
+        teams, two = sums(names[found.items.members], lineups.sizes), lineups.sides == 2
+        first, more = lineups.sides.cumsum()[two] - 2, lineups.sides > 2
+        a[two], b[two], a[more], b[more] = teams[first], teams[first + 1], 0, 0
+        longer = sums(combined(teams, lineups.places.astype(np.uint64)), lineups.sides) * more
     swap = np.where(found.outcome < TIE, found.outcome == B, a > b)
-    return combined(np.where(swap, b, a), np.where(swap, a, b) + (found.outcome >= TIE))
+    return combined(np.where(swap, b, a), np.where(swap, a, b) + (found.outcome >= TIE)) + longer

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from duelrank import limits
 from duelrank.errors import InputError, OptionError, quote
+from duelrank.events.declaration import check_parts
 from duelrank.events.fields import OWN, dimension, field_key, key
 from duelrank.events.paths import inside
 from duelrank.events.tallies import FEATURE, TAG
@@ -12,7 +13,7 @@ from duelrank.readers.options import ReadOptions
 
 HOW = (
     "Name the columns with --column: a=COLUMN, b=COLUMN and either winner=COLUMN, or a_score and "
-    "b_score, or a_wins and b_wins; or winner=COLUMN and loser=COLUMN"
+    "b_score, or a_wins and b_wins; or winner=COLUMN and loser=COLUMN; or order=COLUMN"
 )
 
 
@@ -31,6 +32,13 @@ class Header:
         mapped = {f: p if isinstance(p, str) else p[0] for f, p in options.column.items()}
         self.dropped = {field_key(field) for field, path in mapped.items() if not path}
         self.chosen = {field_key(f): self.named(path) for f, path in mapped.items() if path}
+        self._parts = {
+            field_key(field): list(map(self.named, paths[1:]))
+            for field, paths in options.column.items()
+            if not isinstance(paths, str) and paths[1:]
+        }
+        #: For each field that was found, its further columns.
+        self.parts: dict[str, list[str]] = {}
         self._unused = {field_key(f): f for f in mapped if mapped[f]}
         self._free = {
             name: paths
@@ -62,6 +70,10 @@ class Header:
             if len(self._free[each]) > 1 and not dimension(fields[0]):
                 name = quote(self.path(each))
                 raise InputError(f"two columns are called {name}; rename one, or use --column")
+        for field, each in zip(fields, keys, strict=True):
+            if each in self._parts:
+                check_parts(field, field, ["", *self._parts[each]])
+                self.parts[field] = self._parts[each]
         return {field: self.path(each) for field, each in zip(fields, keys, strict=True)}
 
     def tags_and_features(self, view: ViewOptions) -> dict[str, str]:
@@ -79,6 +91,7 @@ class Header:
             if sum(name.startswith(prefix) for name in found) > limits.BATCH_DIMENSIONS:
                 raise InputError(f"there are over {limits.BATCH_DIMENSIONS} {whole}")
         for name in found:
+            check_parts(name, name, ["", *self._parts.get(name, ())])
             self._unused.pop(name, None)
         return found
 

@@ -27,6 +27,7 @@ from duelrank.readers.tables import Table
 _GOALS = [("fthg", "ftag"), ("hg", "ag"), ("scoreft0", "scoreft1")]
 _WINS = ("{}wins", "wins{}", "win{}")
 _RESULTS = [("result",), ("ftr",), ("res",), ("outcome",), ("preference",)]
+_ORDERS = [("order",), ("ranking",)]
 _DRAWN = [("draw",), ("tie",), ("isdraw",), ("istie",)]
 _PREFERENCES = {"1": "a", "2": "b", "0": "tie", "1.5": "tie", "1.0": "a", "2.0": "b", "0.0": "tie"}
 CONTEXTS = ("context", "promptid", "questionid", "prompt", "task")  # An id comes before a text.
@@ -47,7 +48,7 @@ EVIDENCE = (
     "a_age",
     "b_age",
 )  # fields that are read only to check the others
-_SIDE_NAMES = {"loser", *(name for form in FORMS for name in form)}
+_SIDE_NAMES = {"loser", "order", *(name for form in FORMS for name in form)}
 # Records with no other fields than these are events, and held to an event's rules.
 _EVENT_NAMES = _SIDE_NAMES | set(STANDARD) - {"draw", "count", "a_score", "b_score"}
 
@@ -98,13 +99,14 @@ def propose(
         if not (plain and (_SIDE_NAMES & set(table.header) or set(table.header) <= _EVENT_NAMES)):
             raise
     else:
-        paths = {
-            f: path for f, path in layout.fields.paths.items() if f not in (*EVIDENCE, "context")
-        }
+        found = layout.fields.paths
+        # These say nothing of the result, so they leave a record an event.
+        beside = {"context", "sets", *(() if "a" in found else ("a_score", "b_score"))}
+        paths = {f: path for f, path in found.items() if f not in (*EVIDENCE, *beside)}
         own = all(path in _EVENT_NAMES and not OWN.fullmatch(f) for f, path in paths.items())
         if not (plain and own):
             return layout
-        column.setdefault("context", layout.fields.paths.get("context", ""))
+        column = {"context": ""} | {f: found[f] for f in beside & found.keys()} | column
     fields = declare(column, options.label, options.allowed, settings.keep)
     return Layout(fields, table.header, events=True)
 
@@ -119,6 +121,7 @@ def recognize(
     """Find the comparison, and the details that the board keeps. Raises InputError."""
     columns = Header(header, objects, options)
     sides, paths, forms = _comparison(columns)
+    paths |= _order(columns, [("order",)]) if "order" not in paths else {}
     for field, spellings in _DETAILS.items():
         paths |= columns.find((field,), ((spelling,) for spelling in spellings))
     if "a_wins" in paths:
@@ -137,17 +140,18 @@ def recognize(
     declared |= {"event_id"} if "eventid" in columns.dropped else set()
     paths |= _evidence(columns, paths, declared)
     # A time tells a game that is yet to be played from a goalless one, and makes an age a birth.
-    kept = (None, *settings.keep, *(["time"] if paths.keys() & {"a_score", "a_age"} else []))
+    dated = {"a", "a_score"} <= paths.keys() or "a_age" in paths
+    kept = (None, *settings.keep, *(["time"] if dated else []))
     tentative = {"draw"}
     if "a_score" in paths and (sides[0] == "home" or "a_score" in declared):
         tentative.add("winner")
     preferences = sides[0] == "1" and key(paths.get("winner", "")) == "preference"
-    ids = options.column.get("event_id", "")
     fields = FieldMap(
         {field: path for field, path in paths.items() if dimension(field) in kept},
         sides,
         forms,
-        id_parts=() if isinstance(ids, str) else [columns.named(path) for path in ids[1:]],
+        parts=columns.parts,
+        scores="scores" in settings.keep,
         advantage=advantage,
         labels=options.label,
         only={columns.named(path): values for path, values in options.allowed.items()},
@@ -163,9 +167,11 @@ def _comparison(
 ) -> tuple[tuple[str, str], dict[str, str], list[tuple[str, str]]]:
     """The words for the sides, the fields of the result, and the other forms that rows may have."""
     pairs = [(sides, pair) for sides, pair in PAIRS if columns.has(pair)]
+    if columns.mapped(["order"]) and not any(columns.mapped(pair) for _, pair in pairs):
+        pairs = []
     for sides, pair in sorted(pairs, key=lambda each: -columns.mapped(each[1])):
         if sides[0] == "winner":
-            return sides, columns.find(("winner", "loser"), [pair]), []
+            return sides, columns.find(("winner", "loser"), [pair]) | _margin(columns), []
         if result := _result(columns, sides, pair):
             paths, forms = columns.find(("a", "b"), [pair]) | result, []
             if (paths["a"], paths["b"]) in FORMS and not columns.mapped(pair):
@@ -174,7 +180,24 @@ def _comparison(
                 if paths.get("winner") == "winner" and "loser" in columns.header:
                     paths |= columns.find(("loser",), [("loser",)])
             return sides, paths, forms
+    if not pairs and (paths := _order(columns, _ORDERS)):
+        return ("winner", "loser"), paths | _margin(columns), []
     raise InputError(f"no known layout fits {columns}{_lacking(columns, pairs)}. {HOW}")
+
+
+def _order(columns: Header, spellings: Sequence[Sequence[str]]) -> dict[str, str]:
+    found = columns.find(("order",), spellings)
+    for field in ("places", "unplaced") if found else ():
+        found |= columns.find((field,), [(field,)])
+    return found
+
+
+def _margin(columns: Header) -> dict[str, str]:
+    """The scores beside a winner and a loser."""
+    spellings = [*spell(SCORES, ("winner", "loser")), ("wscore", "lscore"), ("ascore", "bscore")]
+    return columns.find(("a_score", "b_score"), spellings) or columns.find(
+        ("sets",), [("sets",), ("score",)]
+    )
 
 
 def _result(columns: Header, sides: tuple[str, str], pair: Sequence[str]) -> dict[str, str]:
@@ -218,6 +241,8 @@ def _lacking(columns: Header, pairs: Sequence[tuple[tuple[str, str], Sequence[st
 def _evidence(columns: Header, paths: Mapping[str, str], declared: set[str]) -> dict[str, str]:
     found = {}
     sides = ("a", "b") if "a" in paths else ("winner", "loser")
+    if sides[0] not in paths:
+        return {}
     names = [key(paths[side]) for side in sides]
     ids = [name.removesuffix("name") + "id" for name in names if name.endswith("name")]
     if len(ids) == 2 and columns.has(ids) and not declared.intersection(sides):

@@ -37,7 +37,7 @@ class Request:
         tallies, _ = checked.tallies(keep, self.known)
         for prefix in (TAG, FEATURE) if checked.objects else ():
             room = FIRST_NAMES - sum(name.startswith(prefix) for name in self.known)
-            new = [n for n in tallies.rows.columns if n.startswith(prefix) and n not in self.known]
+            new = [n for n in tallies.columns if n.startswith(prefix) and n not in self.known]
             self.known.update(new[: max(room, 0)])
         return tallies
 

@@ -31,7 +31,7 @@ class Rejection(NamedTuple):
 @dataclass(frozen=True)
 class Taken:
     tallies: Tallies  # in the order of the messages, and neither rounded nor merged
-    messages: Ints  # the index of the message that each row of the tallies came from
+    messages: Ints  # the index of the message that each row came from, and then each line-up
     rejections: list[Rejection]  # in order
     passed: Ints  # the message of each record that `only` or a label `skip` left out
 

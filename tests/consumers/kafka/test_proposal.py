@@ -38,6 +38,12 @@ def proposed(*values, **options):
             "a=players.0.id b=players.1.id a_score=scores.0 b_score=scores.1",
         ),
         ([{"players": THREE, "winner": "oak"}], ""),
+        ([{"ranking": ["oak", "elm", "ash"]}], "order=ranking"),
+        ([{"game": {"ranking": THREE}}], "'order=game.ranking.*.id'"),
+        (
+            [{"teams": [["oak", "elm"], ["ash"]], "scores": [3, 1]}],
+            "a=teams.0 b=teams.1 a_score=scores.0 b_score=scores.1",
+        ),
         (
             [
                 CLOUD | {"source": "/eu", "data": WIN},
@@ -51,7 +57,10 @@ def proposed(*values, **options):
             "event=after previous=before event_id=after.id event_id=source.lsn",
         ),
     ],
-    ids=["event", "ids", "chess", "objects", "lists", "three players", "CloudEvents", "Debezium"],
+    ids=[
+        *("event", "ids", "chess", "objects", "lists", "three players", "order"),
+        *("order of objects", "teams", "CloudEvents", "Debezium"),
+    ],
 )
 def test_flags_are_proposed_for_a_known_shape(values, flags):
     assert proposed(*values) == flags

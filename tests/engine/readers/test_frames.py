@@ -78,7 +78,8 @@ def test_dicts_may_have_a_tables_layout(results):
 
 
 @pytest.mark.parametrize(
-    "data", [7, None, [("oak", "elm")], [{"a": "oak"}], pl.DataFrame({"winner": [[1]], "loser": 2})]
+    "data",
+    [7, None, [("oak", "elm")], [{"a": "oak"}], pl.DataFrame({"winner": [[[1]]], "loser": 2})],
 )
 def test_other_things_are_refused(rows, data):
     with pytest.raises(InputError):

@@ -49,6 +49,7 @@ def test_an_unknown_layout_lists_the_columns_and_the_flag_maps_them(rows, file):
     column = {"a": "mandante", "b": "Visitante", "a_score": "GM", "b_score": "GV"}
     column |= {"tag:ground": "Estádio", "feature:rest": "Dias"}
     expected = {"a": "oak", "b": "elm", "outcome": 1, "tag:ground": "Sul", "feature:rest": 1.5}
+    expected |= {"a_score": 0, "b_score": 2}
     assert rows(path, column=column) == [expected]
     with pytest.raises(OptionError, match="'wieght' is not a field"):
         rows(path, column=column | {"wieght": "Dias"})

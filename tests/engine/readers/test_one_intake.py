@@ -4,6 +4,7 @@ import io
 import json
 from collections import Counter
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -50,6 +51,11 @@ SCHEMA = {
     "tags": pl.Struct({"year": pl.Int64, "hard": pl.Boolean}),
     "features": pl.Struct({"gap": pl.Float64}),
 }
+LISTS = {
+    **dict.fromkeys(["a", "b", "left", "right", "winner", "loser"], pl.List(pl.String)),
+    **dict.fromkeys(["order", "unplaced"], pl.List(pl.List(pl.String))),
+    "places": pl.List(pl.Int64),
+}
 
 
 @st.composite
@@ -66,13 +72,40 @@ def record(draw):
     return draw(st.sampled_from(forms)) | draw(st.fixed_dictionaries({}, optional=DETAILS))
 
 
+@st.composite
+def lineup(draw):
+    """Teams of one and orders of two are among these, so a batch has both kinds of tally."""
+    names = draw(st.permutations(["oak", " elm", "e\u0301", "7", "Fir City", "ash"]))
+    cuts = sorted(draw(st.sets(st.integers(1, 6), min_size=2)))
+    teams = [names[start:end] for start, end in pairwise([0, *cuts])]
+    placed, score = draw(st.integers(1, len(teams))), st.integers(0, 2)
+    places = sorted(draw(st.lists(st.integers(1, 4), min_size=placed, max_size=placed)))
+    scores = {"a_score": draw(score), "b_score": draw(score)}
+    forms = [
+        {"winner": teams[0], "loser": teams[1], "draw": draw(st.booleans())},
+        {"a": teams[0], "b": teams[1], "winner": draw(st.sampled_from(teams[:2]))} | scores,
+        {"left": teams[0], "right": teams[1]} | scores,
+        {"order": teams},
+        {"order": teams[:placed], "unplaced": teams[placed:], "places": places},
+    ]
+    event = draw(st.sampled_from(forms)) | draw(st.fixed_dictionaries({}, optional=DETAILS))
+    return {k: v for k, v in event.items() if k != "features" or "order" not in event}
+
+
 def total(batches):
     totals = Counter()
+
+    def add(row):
+        weight = row.pop("weight", 1)
+        said = ((k, repr(v)) for k, v in row.items() if v is not None and v is not False)
+        totals[frozenset(said)] += weight
+
     for batch in batches:
         for row in batch.rows.to_dicts():
             row |= {side: batch.items[row[side]] for side in "ab"}
-            weight = row.pop("weight", 1)
-            totals[frozenset((k, v) for k, v in row.items() if v not in (None, False))] += weight
+            add(row)
+        for row in [] if batch.lineups is None else batch.lineups.to_dicts():
+            add(row | {"teams": [batch.items.gather(team).to_list() for team in row["teams"]]})
     return totals
 
 
@@ -99,8 +132,14 @@ def by_kafka(polls, options):
     return total([unpack_tallies(messages.delta())[0]])
 
 
-@settings(max_examples=60)
-@given(st.lists(record(), min_size=1, max_size=12), st.integers(1, 5), st.randoms())
+@settings(max_examples=80)
+@given(
+    st.one_of(
+        [st.lists(e, min_size=1, max_size=12) for e in (record(), lineup(), record() | lineup())]
+    ),
+    st.integers(1, 5),
+    st.randoms(),
+)
 def test_every_route_gives_the_same_tallies(records, size, random):
     records = [each | ({"event_id": k} if k % 2 else {}) for k, each in enumerate(records)]
     options = ReadOptions(label={"red": "a"})
@@ -124,14 +163,19 @@ def test_every_route_gives_the_same_tallies(records, size, random):
     assert by_kafka(batched(lines, size), options) == by_kafka([posts], options) == expected
     arrays = [json.dumps(some).encode() for some in batched(shuffled(), size)]
     assert by_http(random.choice([posts, arrays]), StreamOptions(label=options.label)) == expected
-    frame = pl.DataFrame(shuffled(), SCHEMA)
-    assert by_file(frame) == expected
-    table = pd.DataFrame(shuffled(), columns=list(SCHEMA)).fillna({"weight": 1.0})
+    table = pd.DataFrame(shuffled(), columns=list(SCHEMA | LISTS)).fillna({"weight": 1.0})
     assert by_file(table) == expected
-    frame.write_parquet(parquet := io.BytesIO())
-    csv = frame.unnest("tags", "features", separator=".").write_csv().encode()
+    contents = [b"\n".join(lines), json.dumps(records).encode()]
+    listed = {any(type(value) is list for value in each.values()) for each in records}
+    if len(listed) == 1:  # A column has one type.
+        frame = pl.DataFrame(shuffled(), SCHEMA | LISTS if True in listed else SCHEMA)
+        assert by_file(frame) == expected
+        frame.write_parquet(parquet := io.BytesIO())
+        contents.append(parquet.getvalue())
+    if True not in listed:
+        contents.append(frame.unnest("tags", "features", separator=".").write_csv().encode())
     with TemporaryDirectory() as folder, patch.object(batching, "BATCH_RECORDS", size):
         assert by_file(shuffled()) == expected
-        for content in (b"\n".join(lines), json.dumps(records).encode(), csv, parquet.getvalue()):
+        for content in contents:
             (path := Path(folder, "results")).write_bytes(content)
             assert by_file(path) == expected

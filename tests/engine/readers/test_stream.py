@@ -73,7 +73,8 @@ def test_paths_lead_to_any_depth_and_through_lists():
         "x.y": {"z": 1},
     }
     taken = read(game, game | {"score": {"ft": [1]}}, {"m": 3}, options={"column": column})
-    assert rows(taken) == [{"a": "oak", "b": "7", "outcome": 1, "tag:cup": "1"}]
+    scores = {"a_score": 0, "b_score": 3}
+    assert rows(taken) == [{"a": "oak", "b": "7", "outcome": 1, "tag:cup": "1"} | scores]
     assert [each.message for each in taken.rejections] == [1, 2]
 
 
@@ -166,7 +167,7 @@ def test_an_update_without_its_old_row_is_rejected():
         (DEBEZIUM | {"event_id": "after.id"}, "pass for a repeat"),
         (DEBEZIUM | {"time": "ts_ms"}, "must be inside"),
         (DEBEZIUM | {"tag:op": "op"}, "must be inside"),
-        ({"winner": ["x", "y"]}, "one path"),
+        ({"voter": ["x", "y"]}, "one path"),
         ({"time": "message:time"}, "message:timestamp"),
     ],
 )
@@ -185,7 +186,7 @@ def test_a_mapping_that_cannot_work_is_refused(column, cause):
         ({"b": None}, "b is missing"),
         ({"a": None, "b": None}, "an event needs"),
         ({"a": True}, "text or an integer"),
-        ({"a": ["ash", "fir"]}, "text or an integer"),
+        ({"a": {"id": "ash"}}, "text or an integer"),
         ({"a": "\ud800"}, "not valid Unicode"),
         ({"a": "x" * 257}, "256 characters"),
         ({"weight": 0}, "weight must be from"),
