@@ -38,7 +38,10 @@ class Erasure:
         if new := named.get("aliases", {}).get(self.name):
             # Under a token, an old name would hide the new one with no way to show it again.
             named["hidden"] = tuple(new if name == self.name else name for name in named["hidden"])
-        return _with(options, {k: renamed(v) for k, v in named.items() if _NAMING[k] == self.kind})
+        values = {k: renamed(v) for k, v in named.items() if _NAMING[k] == self.kind}
+        if "aliases" in values:
+            values["aliases"] = _in_order(renamed(_as_merged(named["aliases"])))
+        return _with(options, values)
 
 
 def tokens_in(options: BoardSettings | ViewOptions) -> set[str]:
@@ -60,9 +63,36 @@ def with_tokens_of(held: Options, edited: Options) -> Options:
         tokens = _entries(value, True)
         if isinstance(value, tuple):
             values[name] += tokens
+        elif name == "aliases":
+            values[name] = _in_order(_entries(_as_merged(value), True) | values[name])
         elif name != "anchor" or values[name] == _entries(value, False):
             values[name] = tokens | values[name]
     return _with(edited, values)
+
+
+def _in_order(aliases: dict[str, str]) -> dict[str, str]:
+    """Each token right after the name that it was merged into, or first if that has no alias.
+
+    Options point every old name at its final one. Nobody can edit a token's alias, so this order
+    says which name it must stay with when that name is renamed again, or back.
+    """
+    places = {old: place for place, old in enumerate(aliases) if not is_token(old)}
+
+    def place(old: str) -> tuple[int, bool]:
+        return places.get(aliases[old] if is_token(old) else old, -1), is_token(old)
+
+    return {old: aliases[old] for old in sorted(aliases, key=place)}
+
+
+def _as_merged(aliases: dict[str, str]) -> dict[str, str]:
+    """From aliases `_in_order`, with each token pointing at the name that it was merged into."""
+    merged, before = dict(aliases), None
+    for old, new in aliases.items():
+        if not is_token(old):
+            before = old
+        elif before is not None and aliases[before] == new:
+            merged[old] = before
+    return merged
 
 
 def _naming(options: BoardSettings | ViewOptions) -> dict[str, Any]:
