@@ -36,11 +36,13 @@ def oriented(
     `ends` has the ledger's number for each item, and `ends_of` each line-up.
     """
     a, b, outcome = (rows[name].to_numpy() for name in ("a", "b", "outcome"))
-    fixed, keys = _fixed(details), np.zeros(len(rows), np.uint64)
+    fixed = _fixed(details)
     directed = SCORES[0] in details.columns or (len(fixed) > 0 and bool((ends < 0).any()))
     flipped = np.zeros(len(rows) * directed, np.bool_)
+    at_once = details.width and not directed  # No flip changes the details, or their hashes.
+    keys = row_hashes(details) if at_once else np.zeros(len(rows), np.uint64)
     a, b, outcome, side = _orient(ends, a, b, outcome, _sided(rows), fixed, keys, flipped)
-    if details.width:
+    if directed:
         details = _turned(details, flipped)
         keys += _hashes(details)
     return a, b, outcome, side, details, keys
