@@ -1,22 +1,18 @@
 """Every release opens what store format 1 wrote. If this fails, mend the code and not the files."""
 
 import json
-import shutil
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from duelrank.publishing import Reader
 from duelrank.readers.options import ReadOptions
-from duelrank.storage import format1, open_store
-from duelrank.storage.backup import Backup
+from duelrank.storage import format1
 from duelrank_consumers.files import load
 from duelrank_consumers.kafka.positions import positions_in
 from tests.engine.scheduler.rig import commit_of, running
 from tests.format import contents
 from tests.format.contents import BOARD
-from tests.servers.redis import RedisServer
 from tests.servers.support import wait_until
 
 FOLDER = Path(__file__).parent / "1"
@@ -26,20 +22,9 @@ EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 only_stores = pytest.mark.parametrize("old", ["sqlite", "redis"], indirect=True)
 
 
-@pytest.fixture(params=["sqlite", "redis", "backup"])
-def old(request, tmp_path):
-    location = str(tmp_path / "store.sqlite")
-    with ExitStack() as stack:
-        if request.param == "sqlite":
-            shutil.copyfile(FOLDER / "store.sqlite", location)
-        elif request.param == "redis":
-            shutil.copyfile(FOLDER / "dump.rdb", tmp_path / "dump.rdb")
-            location = stack.enter_context(RedisServer(tmp_path, appendonly="no")).url
-        store = stack.enter_context(open_store(location))
-        if request.param == "backup":
-            backup = Backup.read(FOLDER / "board.backup")
-            backup.restore(store, backup.board)
-        yield store
+@pytest.fixture
+def folder():
+    return FOLDER
 
 
 def rankings(store):
