@@ -1,4 +1,4 @@
-"""Starting a board in one step, with a title and described items."""
+"""Starting a board in one step, with a title and described items, and filling it."""
 
 import pytest
 
@@ -70,3 +70,25 @@ def test_titles_that_a_name_cannot_spell_get_different_names():
     assert len(names) == len(titles)
     assert max(map(len, names)) <= 64
     assert name_for("Anna's Straße") == "annas-strasse"
+
+
+@everywhere
+def test_posted_teams_orders_and_scores_are_retracted_in_any_spelling(serve, store):
+    api = serve(store, schedule=False)
+    games = [
+        {"winner": ["ana", "bo"], "loser": ["cy", "di"]},
+        {"a": ["ana", "bo"], "b": "cy", "a_score": 0, "b_score": 0},
+        {"a": "di", "b": "ana", "a_score": 3, "b_score": 1},
+        {"order": ["ana", "bo", "cy", "di"], "places": [1, 2, 2, 4]},
+        {"order": ["ana"], "unplaced": ["bo", "cy"]},
+    ]
+    undone = [
+        {"winner": ["bo", "ana"], "loser": ["di", "cy"]},
+        {"a": "cy", "b": ["bo", "ana"], "a_score": 0, "b_score": 0},
+        {"a": "ana", "b": "di", "a_score": 1, "b_score": 3},
+        {"order": ["ana", "cy", "bo", "di"], "places": [1, 2, 2, 3]},
+        {"order": ["ana"], "unplaced": ["cy", "bo"]},
+    ]
+    for events, left in ((games, 5), ([each | {"retract": True} for each in undone], 0)):
+        assert api.post(f"{BOARDS}/b/events", json=events).json()["accepted"] == 5
+        assert read_ledger(store, "b").tallies().size == left
