@@ -174,6 +174,8 @@ def filled(column: Column) -> Mask:
         return (column != "").fill_null(False).to_numpy()
     if isinstance(column, Lists):
         return column.sizes > 0
+    if isinstance(column, pl.Series) and column.dtype.is_integer():
+        return column.is_not_null().to_numpy()
     if isinstance(column, pl.Series) and column.dtype == pl.List:
         return (column.list.len() > 0).fill_null(False).to_numpy()
     return np.array(

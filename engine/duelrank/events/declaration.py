@@ -76,6 +76,11 @@ def _fields(
         known |= dict(zip(scores, ("a_score", "b_score"), strict=True))
     found: dict[str, Sequence[str]] = {}
     for name, paths in column.items():
+        if key(name) in ("contest", "item", "team", "place"):
+            raise OptionError(
+                f"--column {quote(name)} is for a file with a row for each participant. A stream "
+                "cannot tell when a contest is whole, so send each as one event, with an order"
+            )
         if not OWN.fullmatch(name.strip()) and key(name) not in known:
             raise OptionError(
                 f"--column {quote(name)} is not a field{nearest(name, names)}. The fields are "

@@ -13,7 +13,6 @@ from duelrank.events.columns import (
     Lists,
     Mask,
     Objects,
-    as_text,
     cells,
     filled,
     take,
@@ -58,14 +57,18 @@ def only(lists: Lists, rows: Mask) -> Lists:
     return Lists(lists.sizes * rows, take(lists.values, np.flatnonzero(rows.repeat(lists.sizes))))
 
 
+def end_to_end(columns: Sequence[Column]) -> Column:
+    series = [each for each in columns if isinstance(each, pl.Series)]
+    if len(columns) == 1:
+        return columns[0]
+    if len(series) == len(columns) and len({each.dtype for each in series}) == 1:
+        return pl.concat(series)
+    return list(chain.from_iterable(map(cells, columns)))
+
+
 def side_by_side(columns: Sequence[Column], size: int) -> Lists:
     """Each row's cells in these columns, without those that are blank."""
-    values: Column
-    if all(isinstance(each, pl.Series) and not each.dtype.is_nested() for each in columns):
-        texts = list(map(as_text, columns))
-        values = pl.concat([each for each in texts if isinstance(each, pl.Series)])
-    else:
-        values = list(chain.from_iterable(map(cells, columns)))
+    values = end_to_end(columns)
     present = filled(values).reshape(len(columns), size).T
     row, column = np.nonzero(present)
     return Lists(present.sum(axis=1), take(values, column * size + row))

@@ -47,6 +47,8 @@ class Account:
     def __init__(self, source: str, skip_bad: bool) -> None:
         self.source, self._skip_bad = source, skip_bad
         self.layout, self.counted, self.notes = "", 0, Notes()
+        self.unit = "row"  # of what is `counted`
+        self.sound = 0  # rows that were read well, which for contests are more than are counted
         self._first_fault = ""
         self._details: dict[str, str] = {}
 
@@ -80,13 +82,13 @@ class Account:
 
     def close(self) -> None:
         """Raises InputError."""
-        if (bad := self.notes.skipped[UNREADABLE]) > self.counted:
+        if (bad := self.notes.skipped[UNREADABLE]) > (good := max(self.counted, self.sound)):
             raise InputError(
-                f"--skip-bad would leave out most rows, {bad:,} of {bad + self.counted:,}, so the "
+                f"--skip-bad would leave out most rows, {bad:,} of {bad + good:,}, so the "
                 f"rest would mislead. The first is {self._first_fault}"
             )
         if self.layout:
-            log.info("%s: %s as %s", self.source, _rows(self.counted), self.layout)
+            log.info("%s: %s as %s", self.source, _rows(self.counted, self.unit), self.layout)
         if skipped := +self.notes.skipped:
             log.info("%s: %s", self.source, _skipped(skipped))
         for subject, remark in self.notes.remarks.items():
@@ -98,5 +100,5 @@ def _skipped(kinds: Counter[str]) -> str:
     return f"skipped {_rows(kinds.total())}: {each}"
 
 
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+def _rows(count: int, unit: str = "row") -> str:
+    return f"{count:,} {unit}{'s' * (count != 1)}"

@@ -9,13 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from duelrank.errors import Error, InputError, quote
-from duelrank.events.columns import Column, Floats, cells
+from duelrank.events.columns import Column, Floats
 from duelrank.events.fields import dimension
-from duelrank.events.mapping import FieldMap
+from duelrank.events.mapping import FieldMap, Mapped
 from duelrank.events.names import Numbered
 from duelrank.events.numbers import Numbers, flags
-from duelrank.events.paths import Nested
-from duelrank.events.sieve import LABELLED, Sieve
+from duelrank.events.sieve import LABELLED, UNPLAYED, Sieve
 from duelrank.events.tallies import FEATURE, Tallies
 from duelrank.events.times import Times
 from duelrank.events.validator import Checked, Validator
@@ -23,11 +22,17 @@ from duelrank.events.winners import Winners
 from duelrank.options import DAY
 from duelrank.readers import doubts
 from duelrank.readers.account import Account
+from duelrank.readers.contests import wide
+from duelrank.readers.contests.entrants import Entrants
+from duelrank.readers.contests.grouping import Grouping
+from duelrank.readers.fixtures import unplayed
 from duelrank.readers.layout import EVIDENCE, Layout
+from duelrank.readers.lookup import Lookup
 from duelrank.readers.matrix import as_results
 from duelrank.readers.request import Request
-from duelrank.readers.tables import Rows, Table
+from duelrank.readers.tables import Rows, Table, held
 
+_LAST = {"loser", "item"}  # A table with one of these may end in a name.
 YEAR = 365.25 * DAY
 _LABELS = "time", "voter", "context", "tags"  # A row counts the same without these.
 
@@ -40,6 +45,7 @@ class Converter:
         self._numbers = Numbers(request.options.decimal, learn=True)
         self._times = Times(request.options.date_order, learn=True)
         self._first = True
+        self._entrants: list[tuple[Layout, Entrants]] = []
 
     @cached_property
     def _ids(self) -> doubts.Ids:
@@ -49,43 +55,104 @@ class Converter:
         request = self.request
         try:
             layout = request.layout(table)
-        except Error:
-            if not (results := as_results(table)):
-                raise
-            table, layout = results, request.layout(results)
-            self.account.remark("matrix", "a matrix was read as each row's wins over each column")
+        except Error as error:
+            table = self._reshaped(table, error)
+            layout = request.layout(table)
         fields, self.account.layout = layout.fields, layout.description
         request.headings.update(table.header)
         for name in request.view.features or () if "features" not in fields.paths else ():
             if FEATURE + name not in fields.paths and name != "advantage":
                 self.account.remark(FEATURE + name, f"no column holds the feature {name!r}")
         numbers = {name: table.header.index(name) for name in layout.columns.values()}
-        if table.kind == "delimited" and "a" not in fields.paths and "loser" in fields.paths:
+        if table.kind == "delimited" and "a" not in fields.paths and fields.paths.keys() & _LAST:
             numbers["\0"] = len(table.header)  # No result column would expose a shifted row.
             fields = replace(fields, paths={**fields.paths, doubts.SURPLUS: "\0"})
             layout = replace(layout, fields=fields)
         one_way = table.kind in ("columns", "delimited")
         winners = Winners(fields, one_way, request.spellings.fold)
         for rows in table.read(numbers):
-            tallies = rows.size and self._tallies(rows, table, layout, winners)
-            if tallies and tallies.size:
+            if "item" in fields.paths:
+                self._enter(rows, layout)
+            elif (
+                tallies := rows.size and self._tallies(rows, table, layout, winners)
+            ) and tallies.size:
                 yield tallies
+
+    def finish(self) -> Iterator[Tallies]:
+        """The contests, which are whole only at the source's end."""
+        if not self._entrants:
+            return
+        layout, keep = self._entrants[-1][0], self.request.settings.keep
+        entrants, self._entrants = Entrants.of([each for _, each in self._entrants]), []
+        self.account.unit = "contest"
+        if rows := Grouping(layout, self.request.options, self._numbers, self.account).events(
+            entrants
+        ):
+            # Each field keeps its column's name, by which a year is known to be a date.
+            paths = {
+                f: layout.fields.paths.get(f, f)
+                for f in rows.columns
+                if dimension(f) in (None, *keep)
+            }
+            fields, sieve = FieldMap(paths, scores="scores" in keep), Sieve(rows.size)
+            mapped = Mapped({field: rows.columns[field] for field in paths}, rows.size)
+            layout, table = Layout(fields, (), layout.declared), Table((), lambda _: iter(()))
+            tallies = self._checked(rows, mapped, sieve, table, layout, Winners(fields, True))
+            yield from [tallies] if tallies.size else []
+
+    def _reshaped(self, table: Table, error: Error) -> Table:
+        """A table whose header holds names: a matrix of wins, or scores. Else raises the error."""
+        label = wide.label_of(table, self.request)
+        table = held(table) if label else table
+        if results := as_results(table):
+            self.account.remark("matrix", "a matrix was read as each row's wins over each column")
+            return results
+        try:
+            longer = label and wide.lengthened(table, label, self.request, self.account)
+        except InputError as doubt:
+            raise InputError(f"{doubt}. Otherwise, {error}") from None
+        if not longer:
+            raise error
+        return longer
+
+    def _enter(self, rows: Rows, layout: Layout) -> None:
+        mapped, sieve = self._mapped(rows, layout)
+        columns, records, place = dict(mapped.columns), mapped.records, rows.place
+        if doubts.SURPLUS in columns:
+            doubts.check_surplus(columns.pop(doubts.SURPLUS), sieve)
+        for field in ("contest", "item"):  # A record need not have them.
+            columns.setdefault(field, [None] * mapped.size)
+        entrants = Entrants(columns, lambda row: place(records[row]))
+        self._entrants.append((layout, entrants.settled(sieve, self.account)[0]))
+
+    def _mapped(self, rows: Rows, layout: Layout) -> tuple[Mapped, Sieve]:
+        source = Lookup(rows, layout, layout.declared_paths if self._first else ())
+        mapped = layout.fields.apply(source, rows.size)
+        sieve, faults = Sieve(mapped.size), self._faults(rows, layout.fields)
+        if mapped.chosen is not None:
+            faults = self._faults_of_some(faults, mapped.chosen, rows)
+        sieve.refuse_undecoded({**mapped.faults, **faults})
+        if layout.stand_ins:
+            sieve.skip(source.unnamed_twice(rows.size)[mapped.records], "with unknown members")
+        return mapped, sieve
 
     def _tallies(
         self, rows: Rows, table: Table, layout: Layout, winners: Winners
     ) -> Tallies | None:
-        fields, account = layout.fields, self.account
+        mapped, sieve = self._mapped(rows, layout)
+        return self._checked(rows, mapped, sieve, table, layout, winners) if mapped.size else None
+
+    def _checked(
+        self,
+        rows: Rows,
+        mapped: Mapped,
+        sieve: Sieve,
+        table: Table,
+        layout: Layout,
+        winners: Winners,
+    ) -> Tallies:
+        fields, account, columns = layout.fields, self.account, mapped.columns
         program = table.kind == "dicts" and layout.events  # Its mistakes are never passed over.
-        mapped = fields.apply(
-            _Source(rows, layout, layout.declared_paths if self._first else ()), rows.size
-        )
-        columns, sieve = mapped.columns, Sieve(mapped.size)
-        faults = self._faults(rows, fields)
-        if mapped.chosen is not None:
-            faults = self._faults_of_some(faults, mapped.chosen, rows)
-        if not mapped.size:
-            return None
-        sieve.refuse_undecoded({**mapped.faults, **faults})
         if (
             "draw" in fields.tentative
             and "draw" in columns
@@ -107,8 +174,12 @@ class Converter:
         if checked.weights.ids is not None:
             self._check_ids(checked, columns["event_id"], sieve, program)
         keep, verdicts = sieve.settle()
+        fixtures, allowed = self.request.fixtures, [LABELLED]
+        if fixtures is not None and (waiting := unplayed(checked, verdicts)).any():
+            fixtures.add(checked, waiting)
+            allowed.append(UNPLAYED)
         if program:
-            verdicts = [v if v.idle == LABELLED else v._replace(idle=None) for v in verdicts]
+            verdicts = [v if v.idle in allowed else v._replace(idle=None) for v in verdicts]
         elif rows.is_empty:
             verdicts = list(doubts.other_shapes(verdicts, rows.is_empty, mapped, layout.events))
         account.enter(verdicts, lambda row: rows.place(mapped.records[row]))
@@ -221,21 +292,3 @@ class Converter:
             self.account.remark(
                 "id", "rows that repeat an event_id count once; --column event_id= counts them all"
             )
-
-
-class _Source:
-    """The values at any path of a table's rows. Raises InputError if a `required` one has none."""
-
-    def __init__(self, rows: Rows, layout: Layout, required: tuple[str, ...]) -> None:
-        self._columns, self._holders, self._required = rows.columns, layout.columns, required
-        self._nested: dict[str, Nested] = {}
-
-    def __call__(self, path: str) -> Column | None:
-        if path in self._columns or (name := self._holders.get(path)) is None:
-            return self._columns.get(path)
-        if name not in self._nested:
-            self._nested[name] = Nested(cells(self._columns[name]))
-        found = self._nested[name].at(path[len(name) + 1 :])
-        if found is None and path in self._required:
-            raise InputError(f"no row has {quote(path)}; check --column and --only")
-        return found

@@ -38,9 +38,13 @@ def check_text(
         header = [names.index_of(fields.column(side)) for side in ("winner", "loser")]
         if None not in header:
             sieve.skip((a == header[0]) & (b == header[1]), "repeating the header")
-        if (extra := series(columns[SURPLUS])).null_count() < len(extra):
-            cause = "the row has more cells than the header; a name may need quotes"
-            sieve.refuse(filled(extra.str.strip_chars()), lambda _: cause)
+        check_surplus(columns[SURPLUS], sieve)
+
+
+def check_surplus(column: Column, sieve: Sieve) -> None:
+    if (extra := series(column)).null_count() < len(extra):
+        cause = "the row has more cells than the header; a name may need quotes"
+        sieve.refuse(filled(extra.str.strip_chars()), lambda _: cause)
 
 
 def other_shapes(

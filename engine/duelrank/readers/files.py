@@ -14,7 +14,7 @@ from duelrank.errors import InputError
 from duelrank.events.tallies import Tallies
 from duelrank.progress import track
 from duelrank.readers.convert import Converter
-from duelrank.readers.formats import json, pgn
+from duelrank.readers.formats import json, pgn, preflib
 from duelrank.readers.formats.delimited import delimited_table
 from duelrank.readers.formats.packed import check_unpacked
 from duelrank.readers.formats.text import blocks, in_utf8
@@ -111,6 +111,8 @@ def _read(chunks: Iterator[bytes], file: Path | None, converter: Converter) -> I
     first = next(lines, b"")
     if not first or first.isspace():
         raise InputError("the file is empty, or starts with a great many blank lines")
+    if preflib.is_preflib(first):
+        return converter.convert(preflib.preflib_table(chain([first], lines)))
     if pgn.is_pgn(first):
         return read_records(batched(pgn.games(chain([first], lines))), "records", converter)
     return converter.convert(delimited_table(first, lines, request.is_header))

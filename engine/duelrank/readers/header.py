@@ -13,7 +13,8 @@ from duelrank.readers.options import ReadOptions
 
 HOW = (
     "Name the columns with --column: a=COLUMN, b=COLUMN and either winner=COLUMN, or a_score and "
-    "b_score, or a_wins and b_wins; or winner=COLUMN and loser=COLUMN; or order=COLUMN"
+    "b_score, or a_wins and b_wins; or winner=COLUMN and loser=COLUMN; or order=COLUMN; or, "
+    "with a row for each participant, contest=COLUMN, item=COLUMN and place=COLUMN or score=COLUMN"
 )
 
 
@@ -58,6 +59,10 @@ class Header:
 
     def mapped(self, keys: Iterable[str]) -> int:
         return sum(each in self.chosen for each in keys)
+
+    def join(self, key: str, others: Iterable[str]) -> None:
+        """Whichever field is found under this key has those columns too."""
+        self._parts[key] = list(map(self.path, others))
 
     def find(self, fields: Sequence[str], spellings: Iterable[Sequence[str]]) -> dict[str, str]:
         """The columns of the first spelling that is present. The user's own come first."""

@@ -1,33 +1,29 @@
 """Propose a mapping from a header."""
 
+import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from duelrank.errors import InputError, quote
+from duelrank.errors import InputError
 from duelrank.events.declaration import declare
 from duelrank.events.fields import (
     ADVANTAGE,
     FORMS,
     OWN,
-    PAIRS,
-    SCORES,
     STANDARD,
     dimension,
     key,
-    spell,
 )
 from duelrank.events.mapping import FieldMap
 from duelrank.events.paths import inside
 from duelrank.options import BoardSettings, ViewOptions
-from duelrank.readers.header import HOW, Header
+from duelrank.readers.contests.columns import PART
+from duelrank.readers.header import Header
+from duelrank.readers.headings import comparison, evidence, stand_ins
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.tables import Table
 
-_GOALS = [("fthg", "ftag"), ("hg", "ag"), ("scoreft0", "scoreft1")]
-_WINS = ("{}wins", "wins{}", "win{}")
-_RESULTS = [("result",), ("ftr",), ("res",), ("outcome",), ("preference",)]
-_ORDERS = [("order",), ("ranking",)]
 _DRAWN = [("draw",), ("tie",), ("isdraw",), ("istie",)]
 _PREFERENCES = {"1": "a", "2": "b", "0": "tie", "1.5": "tie", "1.0": "a", "2.0": "b", "0.0": "tie"}
 CONTEXTS = ("context", "promptid", "questionid", "prompt", "task")  # An id comes before a text.
@@ -60,11 +56,14 @@ class Layout:
     declared: Collection[str] = ()  # the fields that the user named, rather than a header
     events: bool = False  # whether these are records in the form of events
     preferences: bool = False  # whether the winner is taken to be 1, 2, or 0 for a tie
+    #: For a member's name, the column of the id that stands for it where it is blank.
+    stand_ins: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     @cached_property
     def columns(self) -> dict[str, str]:
         """For each path that is read, the column that it is, or that it leads into."""
-        found = {p: [name for name in self.header if inside(p, name)] for p in self.fields.wanted}
+        wanted = [*self.fields.wanted, *self.stand_ins.values()]
+        found = {p: [name for name in self.header if inside(p, name)] for p in wanted}
         return {path: max(names, key=len) for path, names in found.items() if names}
 
     @cached_property
@@ -78,7 +77,11 @@ class Layout:
         if self.events:
             return "events" if context == "context" else f"events, context={context}"
         words = dict(zip("ab", fields.sides, strict=True)) if fields.sides[0] != "1" else {}
-        named = ((words.get(f, f), fields.column(f)) for f in fields.paths if f not in EVIDENCE)
+        named = (
+            (words.get(f, f), "+".join([fields.column(f), *fields.parts.get(f, ())]))
+            for f in fields.paths
+            if f not in EVIDENCE and not f.startswith(PART)
+        )
         text = ", ".join(field if field == name else f"{field}={name}" for field, name in named)
         return text + f"; {fields.sides[0]} sets the feature advantage" * fields.advantage
 
@@ -120,14 +123,21 @@ def recognize(
 ) -> Layout:
     """Find the comparison, and the details that the board keeps. Raises InputError."""
     columns = Header(header, objects, options)
-    sides, paths, forms = _comparison(columns)
-    paths |= _order(columns, [("order",)]) if "order" not in paths else {}
+    sides, paths, forms = comparison(columns)
+    taken = {path for field, path in paths.items() if field in ("contest", "score")}
     for field, spellings in _DETAILS.items():
-        paths |= columns.find((field,), ((spelling,) for spelling in spellings))
+        found = columns.find((field,), ((spelling,) for spelling in spellings))
+        # A table's `task` may be its contest, and its `time` the score.
+        if (
+            field not in ("context", "time")
+            or field in columns.chosen
+            or found.get(field) not in taken
+        ):
+            paths |= found
     if "a_wins" in paths:
         paths |= columns.find(("ties",), [("ties",), ("draws",)])
         paths |= columns.find(("both_bad",), [("bothbad",)])
-    else:
+    elif "item" not in paths:
         paths |= columns.find(("draw",), _DRAWN[: 1 if "a" in paths else None])
     own = columns.tags_and_features(view)
     wanted = view.features is None or "advantage" in view.features
@@ -138,7 +148,7 @@ def recognize(
     paths |= own | (neutral if advantage else {})
     declared = {field for field, path in paths.items() if path in columns.chosen.values()}
     declared |= {"event_id"} if "eventid" in columns.dropped else set()
-    paths |= _evidence(columns, paths, declared)
+    paths |= evidence(columns, paths, declared)
     # A time tells a game that is yet to be played from a goalless one, and makes an age a birth.
     dated = {"a", "a_score"} <= paths.keys() or "a_age" in paths
     kept = (None, *settings.keep, *(["time"] if dated else []))
@@ -159,95 +169,5 @@ def recognize(
     )
     if preferences:
         fields = replace(fields, labels=_PREFERENCES | options.label)
-    return Layout(fields, header, declared, preferences=preferences and not options.label)
-
-
-def _comparison(
-    columns: Header,
-) -> tuple[tuple[str, str], dict[str, str], list[tuple[str, str]]]:
-    """The words for the sides, the fields of the result, and the other forms that rows may have."""
-    pairs = [(sides, pair) for sides, pair in PAIRS if columns.has(pair)]
-    if columns.mapped(["order"]) and not any(columns.mapped(pair) for _, pair in pairs):
-        pairs = []
-    for sides, pair in sorted(pairs, key=lambda each: -columns.mapped(each[1])):
-        if sides[0] == "winner":
-            return sides, columns.find(("winner", "loser"), [pair]) | _margin(columns), []
-        if result := _result(columns, sides, pair):
-            paths, forms = columns.find(("a", "b"), [pair]) | result, []
-            if (paths["a"], paths["b"]) in FORMS and not columns.mapped(pair):
-                present = [form for form in FORMS if set(form) <= set(columns.header)]
-                forms = [form for form in present if form[0] != paths["a"]]
-                if paths.get("winner") == "winner" and "loser" in columns.header:
-                    paths |= columns.find(("loser",), [("loser",)])
-            return sides, paths, forms
-    if not pairs and (paths := _order(columns, _ORDERS)):
-        return ("winner", "loser"), paths | _margin(columns), []
-    raise InputError(f"no known layout fits {columns}{_lacking(columns, pairs)}. {HOW}")
-
-
-def _order(columns: Header, spellings: Sequence[Sequence[str]]) -> dict[str, str]:
-    found = columns.find(("order",), spellings)
-    for field in ("places", "unplaced") if found else ():
-        found |= columns.find((field,), [(field,)])
-    return found
-
-
-def _margin(columns: Header) -> dict[str, str]:
-    """The scores beside a winner and a loser."""
-    spellings = [*spell(SCORES, ("winner", "loser")), ("wscore", "lscore"), ("ascore", "bscore")]
-    return columns.find(("a_score", "b_score"), spellings) or columns.find(
-        ("sets",), [("sets",), ("score",)]
-    )
-
-
-def _result(columns: Header, sides: tuple[str, str], pair: Sequence[str]) -> dict[str, str]:
-    words = (sides, pair, ("a", "b"))
-    winner, scores = (
-        (("winner",), [("winner",)]),
-        (
-            ("a_score", "b_score"),
-            [each for word in words for each in spell(SCORES, word)] + _GOALS,
-        ),
-    )
-    results: list[tuple[Sequence[str], Sequence[Sequence[str]]]] = [
-        winner,
-        scores,
-        (("a_wins", "b_wins"), [each for word in words for each in spell(_WINS, word)]),
-        (("winner", "swapped_winner"), [("g1winner", "g2winner")]),
-        (("winner",), _RESULTS[: None if sides[0] == "1" else -1]),
-    ]
-    results.sort(key=lambda result: -max(map(columns.mapped, result[1])))
-    for result in results:
-        if found := columns.find(*result):
-            if result in (winner, scores):  # Scores decide the rows that have no winner.
-                found = columns.find(*winner) | columns.find(*scores)
-                found |= columns.find(("swapped_winner",), [("swappedwinner",)])
-            return found
-    return {}
-
-
-def _lacking(columns: Header, pairs: Sequence[tuple[tuple[str, str], Sequence[str]]]) -> str:
-    """What keeps the nearest layout from fitting."""
-    for _, pair in pairs:
-        a, b = (quote(columns.path(each).strip()) for each in pair)
-        return f": {a} and {b} are the sides, but winner, or a score for each, is missing"
-    for sides, pair in PAIRS:
-        for k, field in enumerate(("loser", "winner") if sides[0] == "winner" else "ba"):
-            if columns.has([pair[k]]):
-                return f": there is {quote(columns.path(pair[k]).strip())}, but {field} is missing"
-    return ""
-
-
-def _evidence(columns: Header, paths: Mapping[str, str], declared: set[str]) -> dict[str, str]:
-    found = {}
-    sides = ("a", "b") if "a" in paths else ("winner", "loser")
-    if sides[0] not in paths:
-        return {}
-    names = [key(paths[side]) for side in sides]
-    ids = [name.removesuffix("name") + "id" for name in names if name.endswith("name")]
-    if len(ids) == 2 and columns.has(ids) and not declared.intersection(sides):
-        found = {"a_id": columns.path(ids[0]), "b_id": columns.path(ids[1])}
-        if columns.has(ages := [name.removesuffix("name") + "age" for name in names]):
-            found |= {"a_age": columns.path(ages[0]), "b_age": columns.path(ages[1])}
-    games = [name for name in ("gameid", "matchid") if columns.has([name]) and "a" in paths]
-    return found | ({"game": columns.path(games[0])} if games else {})
+    preferences &= not options.label
+    return Layout(fields, header, declared, False, preferences, stand_ins(columns, paths))

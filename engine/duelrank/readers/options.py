@@ -17,6 +17,14 @@ class ReadOptions(StreamOptions, frozen=True, kw_only=True):
         Literal["merge", "keep"] | None,
         Meta(description="Merge names that differ only by case, or keep them apart."),
     ] = None
+    better: Annotated[
+        Literal["higher", "lower"] | None,
+        Meta(description="Which score is better, in a table with one for each participant."),
+    ] = None
+    lower: Annotated[
+        tuple[str, ...],
+        Meta(description="A contest or metric in which the lower score is better, unlike others."),
+    ] = ()
     sheet: Annotated[str | None, Meta(description="The sheet of a workbook to read.")] = None
     encoding: Annotated[
         str | None, Meta(description="The text's encoding, such as cp1252; detected unless given.")

@@ -10,6 +10,7 @@ from duelrank.events.fields import dimension
 from duelrank.events.tallies import FEATURE, FIRST_NAMES, TAG, Tallies
 from duelrank.events.validator import Checked
 from duelrank.options import BoardSettings, ViewOptions
+from duelrank.readers.fixtures import Fixtures
 from duelrank.readers.layout import Layout, propose, recognize
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.spellings import Spellings
@@ -31,6 +32,7 @@ class Request:
     spellings: Spellings
     headings: set[str]  # gathers those of every table
     known: set[str]  # the columns that the board has; gathers those that it may have taken since
+    fixtures: Fixtures | None = None  # gathers the rows that are yet to be played
 
     def tallies(self, checked: Checked, keep: Mask | None) -> Tallies:
         """The rows that count. A flood of new names displaces none that came before it."""

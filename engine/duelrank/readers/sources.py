@@ -15,6 +15,7 @@ from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.account import Account, Notes, RowError
 from duelrank.readers.convert import Converter
 from duelrank.readers.files import STDIN, read_file, read_records
+from duelrank.readers.fixtures import Fixtures
 from duelrank.readers.formats.frames import pandas_table, polars_table
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.records import counted
@@ -35,13 +36,15 @@ def read(
     headings: set[str] | None = None,
     notes: Notes | None = None,
     known: Iterable[str] = (),
+    fixtures: Fixtures | None = None,
 ) -> Iterator[Tallies]:
     """Read paths, frames or event dicts, in their order. Raises InputError.
 
     A table's time or voter that cannot be read is left blank, unless the view uses it or `strict`
     is set. Calls that share `spellings` compare their names' case. `headings` gains those of
     each table. What was recognized and skipped goes to the logger `duelrank.readers`, at INFO, and
-    to `notes`. `known` are the columns that the board has.
+    to `notes`. `known` are the columns that the board has. `fixtures` gains the rows that have
+    two sides and no result; an event dict may then be one of those.
     """
     if isinstance(data, Tallies):
         yield data
@@ -50,11 +53,12 @@ def read(
         spellings or Spellings(options.case),
         set() if headings is None else headings,
     )
-    request = Request(options, settings, view, strict, spellings, headings, set(known))
+    request = Request(options, settings, view, strict, spellings, headings, set(known), fixtures)
     for name, batches in _sources(data):
         account = Account(name, options.skip_bad)
         try:
-            yield from batches(Converter(request, account))
+            yield from batches(converter := Converter(request, account))
+            yield from converter.finish()
             account.close()
         except RowError:
             raise

@@ -1,7 +1,7 @@
 """What every format becomes: a header, and the wanted columns in batches of rows."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from duelrank.events.columns import Column
@@ -30,6 +30,17 @@ class Table:
     #: Records each stand alone. Dicts are records that come from a program, not from a file.
     kind: Literal["columns", "delimited", "records", "dicts"] = "columns"
     objects: Collection[str] = ()  # the columns that hold objects, into which paths may lead
+
+
+def held(table: Table) -> Table:
+    """The same, read whole, so that it may be read again."""
+    batches = list(table.read({str(k): k for k in range(len(table.header))}))
+
+    def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
+        for rows in batches:
+            yield replace(rows, columns={name: rows.columns[str(k)] for name, k in wanted.items()})
+
+    return replace(table, read=read)
 
 
 def counting(unit: str, first: int) -> Callable[[int], str]:

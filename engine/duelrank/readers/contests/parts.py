@@ -1,0 +1,73 @@
+"""Which rows are one contest, and which of those are one side."""
+
+import numpy as np
+
+from duelrank.errors import InputError, quote
+from duelrank.events.columns import Floats, Ints
+from duelrank.events.sieve import Sieve
+from duelrank.readers.account import Account
+from duelrank.readers.contests.columns import PART
+from duelrank.readers.contests.entrants import Entrants, firsts, grouped, repeated
+from duelrank.readers.layout import Layout
+
+MOSTLY = 0.9  # of team-mates share their result, if the teams are sides
+
+
+def contests_of(
+    entrants: Entrants, name: Ints, item: Ints, layout: Layout, account: Account
+) -> Ints:
+    """Contests of one name are several, if another column explains why items repeat in them."""
+    contest, fields = name, layout.fields
+    repeats = repeated(grouped(contest, item)).sum()
+    further = [field for field in entrants.columns if field.startswith(PART)]
+    for field in ["voter"] * ("voter" in entrants.columns) + further:
+        # A place has no meaning outside its own ballot, or its own season.
+        always = field in ("voter", PART + "season") and "place" in entrants.columns
+        if not (repeats or always):
+            continue
+        parted = grouped(contest, entrants.numbered(field)[0])
+        left, sizes = repeated(grouped(parted, item)).sum(), np.bincount(parted)
+        more = len(sizes) > len(np.unique(contest))
+        if more and (left < repeats or always) and (sizes[parted] > 1).mean() > 0.5:
+            contest, repeats = parted, left
+            shown = quote(fields.column(field))
+            account.remark(field + " parts", f"each {shown} has contests of its own")
+    return grouped(contest, contest * 0)
+
+
+def sides_of(
+    entrants: Entrants, contest: Ints, value: Floats, sieve: Sieve, layout: Layout, account: Account
+) -> tuple[Ints, Floats]:
+    """Each row's side, and that side's result."""
+    alone = np.arange(len(contest))
+    if "team" not in entrants.columns:
+        return alone, value
+    team, teams = entrants.numbered("team")
+    side = grouped(contest, np.where(team > 0, team, len(teams) + alone))
+    leader = firsts(side, np.isfinite(value))[side]
+    mates = (leader != alone) & np.isfinite(value[leader])
+    differ = mates & (value != value[leader])
+    column, declared = layout.fields.column("team"), "team" in layout.declared
+    scored = entrants.columns.keys().isdisjoint(("place", "won"))
+    if differ.sum() > (1 - MOSTLY) * mates.sum():
+        if scored and declared:
+            totals = np.bincount(side, np.where(np.isfinite(value), value, 0))[side]
+            account.remark("team", "a team's score is the sum of its members'")
+            return side, np.where(np.isfinite(value[leader]), totals, np.inf)
+        if scored:
+            raise InputError(
+                f"the members of a {quote(column)} have scores of their own. Add them up with "
+                f"--column team={column}, or rank each on its own with --column team="
+            )
+        if not declared:
+            remark = f"{quote(column)} is not read, since its members have places of their own"
+            account.remark("team", remark)
+            return alone, value
+    sieve.refuse(
+        differ & np.isfinite(value),
+        lambda row: (
+            f"the team {quote(teams[team[row]])} has two results in one contest; if its "
+            "members compete on their own, use --column team="
+        ),
+    )
+    return side, value[leader]
