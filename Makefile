@@ -10,10 +10,12 @@ demo: .venv/product
 test: .venv/test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: .venv/test
+# The page's checks need Node.js 20.19 or later.
+lint: .venv/test node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npm run --silent lint
 
 # Apache Kafka for the tests and benchmarks. Needs Java 17 and Maven.
 kafka:
@@ -41,6 +43,10 @@ faults: .venv/test kafka old-kafka redis valkey
 
 bench: .venv/bench
 	$(BIN)/python -m benchmarks
+
+node_modules: package.json package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
