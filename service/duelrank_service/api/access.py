@@ -29,7 +29,7 @@ class Gate:
         self._app, self._open = app, settings.token is None
         tokens = (settings.token, Caller.OPERATOR), (settings.vote_token, Caller.VOTER)
         self._tokens = [(_digest(token), caller) for token, caller in tokens if token]
-        self._private = settings.private
+        self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,7 +47,7 @@ class Gate:
         except Forbidden as error:
             return await error_response(error)(scope, receive, send_guarded)
         scope["caller"] = Caller.OPERATOR if self._open else self._identify(headers)
-        scope["private"] = self._private
+        scope["private"], scope["settings"] = self._settings.private, self._settings
         return await self._app(scope, receive, send_guarded)
 
     def _identify(self, headers: Headers) -> Caller:
@@ -60,6 +60,11 @@ class Gate:
 def is_operator(request: Request) -> bool:
     """A role without an API has no gate, and its port is for operators."""
     return request.scope.get("caller", Caller.OPERATOR) is Caller.OPERATOR
+
+
+def settings_of(request: Request) -> ApiSettings:
+    settings: ApiSettings = request.scope["settings"]
+    return settings
 
 
 async def may_read(request: Request) -> None:
@@ -86,18 +91,25 @@ def _digest(token: str) -> bytes:
 def _check_local(method: str, headers: Headers) -> None:
     """Without a token, anything that reaches loopback is trusted, and a browser's pages do."""
     host = headers.get("host", "localhost").lower()
-    if not _is_loopback(re.sub(r":\d*$", "", host).strip("[]")):
+    if not _is_loopback(host):
         raise Forbidden(
             "without a token this server answers only as localhost or a loopback address; "
             "set DUELRANK_TOKEN to serve another host name"
         )
-    own_site = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
-    own_origin = headers.get("origin") in (None, f"http://{host}", f"https://{host}")
-    if method not in ("GET", "HEAD") and not (own_site and own_origin):
+    site, origin = headers.get("sec-fetch-site", "none"), headers.get("origin")
+    direct = site in ("none", "same-origin") and origin in (
+        None,
+        f"http://{host}",
+        f"https://{host}",
+    )
+    # A proxy on this machine may change the Host, but the browser still knows its own page.
+    proxied = site == "same-origin" and _is_loopback((origin or "").partition("://")[2])
+    if method not in ("GET", "HEAD") and not (direct or proxied):
         raise Forbidden("without a token, another site's page may not write to this server")
 
 
-def _is_loopback(name: str) -> bool:
+def _is_loopback(host: str) -> bool:
+    name = re.sub(r":\d*$", "", host).strip("[]")
     try:
         return name == "localhost" or ipaddress.ip_address(name).is_loopback
     except ValueError:

@@ -26,7 +26,11 @@ _TYPES = {
 
 def _headers(frameable: bool) -> dict[str, str]:
     policy = _POLICY if frameable else f"{_POLICY}; frame-ancestors 'none'"
-    return {"Content-Security-Policy": policy, "Cache-Control": "no-cache"}
+    return {
+        "Content-Security-Policy": policy,
+        "Referrer-Policy": "same-origin",  # The address names a board, and perhaps an item.
+        "Cache-Control": "no-cache",
+    }
 
 
 class _Files(StaticFiles):

@@ -19,6 +19,8 @@ SILENCE_SECONDS = 10.0
 SLOWEST = 10_000  # bytes a second, on average, after a start of SILENCE_SECONDS
 STEP_BYTES = 1 << 20  # decompressed at once
 
+_GZIP = b"\x1f\x8b"
+
 
 class Budget:
     """Gives each request an `Upload`. Belongs to the event loop.
@@ -45,7 +47,14 @@ class Upload:
         self._budget, self._held, self._displaced = budget, 0, False
         self._data = io.BytesIO()
 
-    async def read(self, request: Request, most: int) -> bytes:
+    async def read_file(self, request: Request, most: int) -> bytes:
+        """A file may be a gzip without saying so, and is then held to the same size."""
+        body = await self.read(request, most, maybe_zipped=True)
+        if body.startswith(_GZIP):
+            raise InputError("this file is compressed twice; unpack it first")
+        return body
+
+    async def read(self, request: Request, most: int, *, maybe_zipped: bool = False) -> bytes:
         encoding = request.headers.get("content-encoding", "").strip().lower()
         zipped = encoding in ("gzip", "x-gzip")
         if not zipped and encoding not in ("", "identity"):
@@ -55,7 +64,7 @@ class Upload:
             async with asyncio.timeout(SILENCE_SECONDS) as self._deadline:
                 self._budget.arriving.add(self)
                 await self._receive(request, most)
-                if zipped:
+                if zipped or (maybe_zipped and self._data.getvalue().startswith(_GZIP)):
                     self._deadline.reschedule(None)
                     await self._unzip(most)
         except TimeoutError:
