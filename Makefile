@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint kafka old-kafka redis valkey faults bench
+.PHONY: demo test lint kafka old-kafka redis valkey geckodriver faults bench
 
 demo: .venv/product
 	$(BIN)/duelrank demo
@@ -32,6 +32,11 @@ old-kafka:
 redis valkey:
 	micromamba create --yes --quiet --prefix "$(CURDIR)/tests/servers/target/$@" \
 	  --override-channels --channel conda-forge $@-server
+
+# For the page's test in Firefox. Needs micromamba.
+geckodriver:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/tests/servers/target/$@" \
+	  --override-channels --channel conda-forge $@
 
 # What is too slow for `make test`.
 faults: .venv/test kafka old-kafka redis valkey

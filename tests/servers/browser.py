@@ -1,4 +1,4 @@
-"""A real Chromium, whose pages fail their test if they log an error or leave their origin."""
+"""Real browsers. A page in Chromium fails its test if it logs an error or leaves its origin."""
 
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
@@ -28,9 +28,12 @@ def launch():
 
 
 @contextmanager
-def watched_page(browser, url, *, failed_requests=False, **options):
-    """Chromium logs each refused request as an error; `failed_requests` expects some."""
-    origin, faults = urlsplit(url)[:2], []
+def watched_page(browser, url, *, failed_requests=False, others=(), **options):
+    """Chromium logs each refused request as an error; `failed_requests` expects some.
+
+    `others` are further origins that the page may ask.
+    """
+    origins, faults = [urlsplit(each)[:2] for each in (url, *others)], []
 
     def on_console(message):
         expected = failed_requests and message.text.startswith("Failed to load resource")
@@ -38,7 +41,7 @@ def watched_page(browser, url, *, failed_requests=False, **options):
             faults.append(f"{message.text} ({message.location['url']})")
 
     def on_request(request):
-        if urlsplit(request.url)[:2] != origin:
+        if urlsplit(request.url)[:2] not in origins:
             faults.append(f"a request to {request.url}")
 
     with browser.new_context(**options) as context:
@@ -50,6 +53,27 @@ def watched_page(browser, url, *, failed_requests=False, **options):
         page.goto(url)
         yield page
         assert faults == []
+
+
+@contextmanager
+def firefox():
+    """Through Selenium, since Playwright sends commands that Firefox ESR does not have."""
+    path = support.program("firefox-esr", "install the package firefox-esr")
+    driver = support.TARGET / "geckodriver" / "bin" / "geckodriver"
+    if not driver.exists():
+        support.missing("geckodriver", "run make geckodriver")
+    from selenium import webdriver
+
+    options, nowhere = webdriver.FirefoxOptions(), support.free_port()
+    options.binary_location = path
+    options.add_argument("--headless")
+    options.set_preference("network.proxy.type", 1)  # Only loopback bypasses this closed port.
+    for scheme in ("http", "ssl"):
+        options.set_preference(f"network.proxy.{scheme}", "127.0.0.1")
+        options.set_preference(f"network.proxy.{scheme}_port", nowhere)
+    with webdriver.Firefox(options, webdriver.FirefoxService(str(driver))) as session:
+        session.implicitly_wait(PATIENCE / 1000)
+        yield session
 
 
 # Not for the session: Playwright keeps an event loop running, which breaks `asyncio.run`.

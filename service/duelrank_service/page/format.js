@@ -1,4 +1,4 @@
-// Numbers as people read them.
+// Numbers and names as people read them.
 
 export const count = (value) => value.toLocaleString("en", { maximumFractionDigits: 1 });
 
@@ -46,3 +46,20 @@ export function axis(values, steps) {
   for (let tick = Math.ceil(low / step) * step; tick <= high; tick += step) ticks.push(tick);
   return { low, high, ticks, at: (value) => (value - low) / (high - low) };
 }
+
+/** A part of a split view is called by its own value. */
+export function viewName(name) {
+  const [view, ...value] = name.split(":");
+  if (!value.length) return view === "default" ? "Overall" : view;
+  return view === "default" ? value.join(":") : `${value.join(":")} (${view})`;
+}
+
+/** Without case or accents, for comparing names. */
+export const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+
+/** The service's messages start in lower case, and have no full stop. */
+export const sentence = (text) =>
+  text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+
+export const day = (time) =>
+  new Date(time).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" });

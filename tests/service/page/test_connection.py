@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.servers.service import Service
+from tests.service.page.steps import give_token
 
 TOKENS = {"DUELRANK_TOKEN": "main-secret", "DUELRANK_VOTE_TOKEN": "vote-secret"}
 
@@ -12,11 +13,6 @@ def guarded():
         service.post("trees", [{"winner": "oak", "loser": "elm"}])
         service.ranking("trees", 1)
         yield service
-
-
-def give_token(page, token):
-    page.get_by_role("dialog").get_by_label("Token").fill(token)
-    page.keyboard.press("Enter")
 
 
 def test_the_vote_token_is_asked_for_and_can_undo(guarded, visit):

@@ -1,6 +1,5 @@
 import re
 import subprocess
-from itertools import combinations
 from random import Random
 
 import pytest
@@ -8,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.servers.support import program
 from tests.service.page.fitting import FONTS, misfits, on_a_phone
+from tests.service.page.steps import follow, ladder, names, press
 
 NAMES = [f"tree {number:02}" for number in range(1, 71)]
 ODD_NAMES = [
@@ -22,19 +22,6 @@ ODD_NAMES = [
 ]
 
 
-def ladder(names, weight=10, **more):
-    """Each item beats each later one three times in four."""
-    return [
-        {"a": a, "b": b, "winner": winner, "weight": weight * share, **more}
-        for a, b in combinations(names, 2)
-        for winner, share in (("left", 0.75), ("right", 0.25))
-    ]
-
-
-def names(page):
-    return page.locator(".row .name")
-
-
 @pytest.fixture(scope="module")
 def forest(server):
     board = "/v1/boards/forest"
@@ -42,7 +29,8 @@ def forest(server):
     server.post("forest", ladder(NAMES[2::-1], 1, tags={"soil": "wet/dry"}))
     server.http.put(f"{board}/views/default", json={"split": "soil"}).raise_for_status()
     server.http.put(f"{board}/views/plain", json={"intervals": False}).raise_for_status()
-    server.ranking("forest", view="default:wet/dry")
+    for part in ("clay", "wet/dry"):
+        server.ranking("forest", view=f"default:{part}")
     return f"{server.url}/?board=forest"
 
 
@@ -95,6 +83,7 @@ def test_paging_and_search_are_in_the_address(forest, visit):
 
 def test_a_view_can_be_a_part_or_lack_intervals(forest, visit):
     page = visit(forest)
+    expect(page.locator("#pick-View option")).to_have_text(["Overall", "clay", "wet/dry", "plain"])
     page.get_by_label("View").select_option("default:wet/dry")
     expect(names(page)).to_have_text(NAMES[2::-1])
     expect(page.locator(".tag")).to_have_text(["provisional"] * 3)
@@ -215,3 +204,60 @@ def test_a_view_that_cannot_be_fitted_says_why_until_it_can(server, visit):
     server.post("unfit", [{"winner": "elm", "loser": "oak", "weight": 2}])
     expect(names(page)).to_have_text(["elm", "oak"])
     expect(page.locator(".banner")).to_be_hidden()
+
+
+def test_next_starts_at_the_top_and_back_returns_to_the_place(forest, visit):
+    page = visit(forest)
+    page.get_by_role("button", name="Next").scroll_into_view_if_needed()
+    first_place = page.evaluate("scrollY")
+    press(page, "Next")
+    expect(names(page)).to_have_text(NAMES[30:60])
+    assert first_place > page.evaluate("scrollY") == 0
+    page.get_by_role("link", name="tree 58").scroll_into_view_if_needed()
+    second_place = page.evaluate("scrollY")
+    follow(page, "tree 58")
+    expect(page.locator(".item-name")).to_have_text("tree 58")
+    for shown, place in ((NAMES[30:60], second_place), (NAMES[:30], first_place)):
+        page.go_back()
+        expect(names(page)).to_have_text(shown)
+        page.wait_for_function("(place) => scrollY === place", arg=place)
+
+
+def test_a_pause_holds_one_version_and_equal_items_make_one_top(server, visit):
+    ring = [{"winner": a, "loser": b} for a, b in zip(NAMES, [*NAMES[1:], NAMES[0]], strict=True)]
+    server.post("ring", ring)
+    server.ranking("ring", 70)
+    page = visit(f"{server.url}/?board=ring")
+    expect(page.locator(".row.top")).to_have_count(10)
+    with page.expect_event("requestfailed", lambda request: "/stream" in request.url):
+        press(page, "Pause")
+    server.post("ring", ladder(NAMES[::-1]))
+    server.ranking("ring", 70 + 24_150)
+    ratings = page.locator(".row .rating strong")
+    press(page, "Next")
+    expect(page.get_by_text("31–60 of 70 items")).to_be_visible()
+    expect(ratings).to_have_text(["1000"] * 30)
+    expect(page.locator(".row.top, .cut")).to_have_count(0)
+    page.get_by_role("searchbox").fill("trée 70")
+    expect(ratings).to_have_text(["1000"])
+    page.get_by_role("searchbox").fill("tree 70")
+    press(page, "Resume")
+    expect(ratings).not_to_have_text(["1000"])
+    expect(page.locator(".summary")).to_contain_text("24,220")
+
+
+def test_a_mistyped_address_says_so_and_sets_nothing_up(server, visit):
+    page = visit(f"{server.url}/?board=forrest&screen=setup", failed_requests=True)
+    expect(page.get_by_role("status")).to_have_text("Not found")
+    expect(page.locator(".banner")).to_contain_text("There is no board 'forrest'")
+    expect(page.get_by_text("Nothing to set up")).to_be_visible()
+    server.post("forrest", ladder(NAMES[:2]))
+    expect(page.get_by_role("status")).to_have_text("Live")
+
+    page.reload()
+    page.get_by_label("Things to rank").fill("oak")
+    server.http.delete("/v1/boards/forrest").raise_for_status()
+    expect(page.get_by_role("status")).to_have_text("Not found")
+    press(page, "Save")
+    expect(page.locator("form .error").first).to_contain_text("no board")
+    assert server.http.get("/v1/boards/forrest").status_code == 404

@@ -4,15 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.servers.support import wait_until
+from tests.service.page.steps import follow, pair
 
 THINGS = [f"thing {number:02}" for number in range(1, 31)]
-
-
-def pair(page):
-    """The two names on offer."""
-    shown = page.locator(".choice bdi")
-    shown.first.wait_for()
-    return shown.all_inner_texts()
 
 
 def records(server, board, events):
@@ -148,3 +142,54 @@ def test_setup_keeps_other_options_and_a_new_board_replaces_none(server, visit):
     expect(page.get_by_text("A board has this name already")).to_be_visible()
     options = server.http.get(view).json()
     assert (options["top"], options["hidden"]) == (1, ["ash"])
+
+
+def test_a_double_click_a_double_tap_and_a_held_enter_are_one_vote_each(server, visit):
+    page = visit(add_items(server, "twice", THINGS), has_touch=True)
+    choice = page.locator(".choice").first
+    choice.dblclick()
+    expect(choice).to_be_enabled()
+    choice.evaluate("(button) => { button.click(); button.click(); }")  # Some phones count no taps.
+    for _ in range(3):
+        expect(choice).to_be_enabled()
+        page.keyboard.down("Enter")
+    expect(page.get_by_text("3 votes from you")).to_be_visible()
+    server.ranking("twice", 3)
+
+
+def test_votes_for_a_hung_server_outlast_screens_and_tabs_and_count_once(server, visit):
+    address = add_items(server, "hung", THINGS)
+    page = visit(address, failed_requests=True)
+    profile, hung = page.context, []
+    profile.route("**/events", lambda route: hung.append(route))
+    for key in ("ArrowLeft", "ArrowRight", "ArrowDown", "u"):
+        pair(page)
+        page.keyboard.press(key)
+    expect(page.get_by_text("4 votes waiting")).to_be_visible()
+    hung[0].fetch()  # The server has the first after all.
+    follow(page, "Boards")
+    expect(page.get_by_text("4 votes waiting")).to_be_visible()
+    page.close()
+    profile.unroute("**/events")
+
+    tabs = [profile.new_page(), profile.new_page()]
+    for tab in tabs:
+        tab.goto(address)
+    for tab in tabs:
+        expect(tab.get_by_text("2 votes from you")).to_be_visible()
+        expect(tab.locator(".toast")).to_have_count(0)
+    assert sum(ties for _, _, ties in records(server, "hung", 2).values()) == 0
+    follow(tabs[0], "Leaderboard", "Vote")
+    tabs[0].keyboard.press("u")
+    expect(tabs[1].get_by_text("1 vote from you")).to_be_visible()
+    server.ranking("hung", 1)
+
+
+def test_skipping_brings_another_pair_and_a_phone_shows_the_gauge(server, visit):
+    page = visit(add_items(server, "four", THINGS[:4]), viewport={"width": 320, "height": 568})
+    for _ in range(20):
+        skipped = set(pair(page))
+        page.keyboard.press("s")
+        assert set(pair(page)) != skipped
+    for part in (page.locator(".gauge"), page.locator(".choice").last):
+        expect(part).to_be_in_viewport(ratio=1)

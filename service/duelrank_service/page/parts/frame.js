@@ -1,55 +1,55 @@
 // What surrounds every screen: the masthead, the pickers and the tabs.
 
-import { HOME, go, link } from "../address.js";
-import { listBoards } from "../api.js";
+import { HOME, ROOT, go, link } from "../address.js";
+import { listBoards, titleOf } from "../api.js";
 import { h, named, redraw } from "../dom.js";
+import { viewName } from "../format.js";
+import { boards } from "../state.js";
+import { options } from "./form.js";
 import { pauseButton, statusLight, warningBanner } from "./status.js";
 
-let known = []; // The pickers are drawn from the last answer while the next is on its way.
-
 export function masthead(feed, signal) {
-  const icon = h("img", { src: "/static/icon.svg", alt: "", width: 26, height: 26 });
+  const icon = h("img", { src: `${ROOT}static/icon.svg`, alt: "", width: 26, height: 26 });
   return h(
     "header.masthead",
     {},
-    h("a.brand", { href: HOME }, icon, "duelrank"),
+    h("a.brand", { href: HOME, "aria-label": "duelrank" }, icon, h("span", {}, "duelrank")),
     h("a.button.small.quiet", { href: HOME }, "Boards"),
     feed && [pauseButton(feed, signal), statusLight(feed, signal)],
   );
 }
 
-function picker(label, current, choices, choose) {
-  const select = h("select", { id: `pick-${label}`, onchange: () => go(choose(select.value)) });
-  const fill = () => {
-    const names = [...new Set([...choices(), current])];
-    if (names.join("\n") === [...select.options].map(({ value }) => value).join("\n")) return;
-    redraw(
-      select,
-      names.map((name) => h("option", { value: name, selected: name === current }, name)),
-    );
-  };
-  fill();
-  return { element: h("label.picker", {}, h("span", {}, label), select), fill };
+function picker(label, current, { choices, labelOf, address }, signal) {
+  const select = h("select", { id: `pick-${label}`, onchange: () => go(address(select.value)) });
+  const element = h("label.picker", {}, h("span", {}, label), select);
+  let drawn = null;
+  boards.watch((known) => {
+    const named = [...new Set([...choices(known), current])].map((name) => [name, labelOf(name)]);
+    element.hidden = named.length < 2;
+    if (drawn === JSON.stringify(named)) return; // Redrawing would close an open list.
+    drawn = JSON.stringify(named);
+    redraw(select, options(named, current));
+  }, signal);
+  return element;
 }
 
 export function boardHeader({ place, feed, signal }, tabs, current) {
-  const { board, view, screen, item } = place;
-  const views = () => known.find(({ name }) => name === board)?.views ?? [];
-  const pickers = [
-    picker(
-      "Board",
-      board,
-      () => known.map(({ name }) => name),
-      (name) => link({ board: name, view: "default", screen }),
-    ),
-    picker("View", view, views, (name) => link({ view: name, screen, item })),
-  ];
-  const refresh = async () => {
-    known = await listBoards(signal).catch(() => known);
-    for (const { fill } of pickers) fill();
+  const { board, view, screen, section, item } = place;
+  const allBoards = {
+    choices: (known) => known.map(({ name }) => name),
+    labelOf: titleOf,
+    address: (name) => link({ board: name, view: "default", screen, section }),
   };
+  const itsViews = {
+    choices: (known) => known.find(({ name }) => name === board)?.views ?? [],
+    labelOf: viewName,
+    address: (name) => link({ view: name, screen, section, item }),
+  };
+  const refresh = () => listBoards(signal).catch(() => {}); // The last answer stays up.
   refresh();
 
+  const title = h("h1");
+  boards.watch(() => redraw(title, named(titleOf(board))), signal);
   const tab = ([name, each]) =>
     h(
       "a",
@@ -59,11 +59,12 @@ export function boardHeader({ place, feed, signal }, tabs, current) {
   return h(
     "div.board-header",
     {},
-    h("h1", {}, named(board)),
+    title,
     h(
       "div.pickers",
       { onpointerenter: refresh, onfocusin: refresh },
-      pickers.map(({ element }) => element),
+      picker("Board", board, allBoards, signal),
+      picker("View", view, itsViews, signal),
     ),
     h("nav.tabs", { "aria-label": "Screens" }, [...tabs].map(tab)),
     warningBanner(feed, signal),

@@ -1,10 +1,14 @@
 // What stands in for content that is not there.
 
+import { ROOT } from "../address.js";
 import { h } from "../dom.js";
 
 export function notice(title, text, ...more) {
   return h("section.card.notice", {}, h("h2", {}, title), text && h("p.muted", {}, text), ...more);
 }
+
+export const card = (title, ...content) =>
+  h("section.card.stack", {}, h("h2", {}, title), ...content);
 
 export function snippet(text) {
   const copy = async () => {
@@ -13,7 +17,7 @@ export function snippet(text) {
   };
   const button = h("button.small", { type: "button", onclick: copy }, "Copy");
   // Only secure origins have a clipboard.
-  return h("div.snippet", {}, h("pre", { tabindex: 0 }, text), navigator.clipboard && button);
+  return h("div.snippet", {}, h("pre", {}, text), navigator.clipboard && button);
 }
 
 export function firstEvent(board) {
@@ -22,7 +26,7 @@ export function firstEvent(board) {
   return [
     snippet(
       `curl --json '{"winner": "oak", "loser": "elm"}' \\\n` +
-        `  '${location.origin}/v1/boards/${name}/events'`,
+        `  '${ROOT}v1/boards/${name}/events'`,
     ),
     h(
       "p.hint",
@@ -30,7 +34,7 @@ export function firstEvent(board) {
       "If the server has a token, add ",
       h("code", {}, '--oauth2-bearer "$DUELRANK_TOKEN"'),
       ". The ",
-      h("a", { href: "/docs" }, "API reference"),
+      h("a", { href: `${ROOT}docs` }, "API reference"),
       " has ties, weights, tags and batches.",
     ),
   ];

@@ -6,7 +6,14 @@ import * as format from "../format.js";
 
 const GLIDE = 550; // ms, and less than the time between two paints
 const TICKS = 6;
-const PROVISIONAL = "Too few results of its own to say much";
+
+/** The mark beside a row's name, and what it means. */
+export function standing({ rank, group, provisional }) {
+  if (rank == null && group)
+    return [`group ${group}`, "No chain of comparisons joins it to the ranked items"];
+  if (rank == null) return ["not listed", "Too few or too old results for this view's rules"];
+  return provisional ? ["provisional", "Too few results of its own to say much"] : ["", ""];
+}
 
 function makeRow(item, linked) {
   const label = linked ? h("a", { href: link({ item }) }, named(item)) : named(item);
@@ -23,7 +30,7 @@ function makeRow(item, linked) {
     "tr.row",
     {},
     rank,
-    h("th.item", { scope: "row", title: item }, h("div", {}, h("span.name", {}, label), tag)),
+    h("th.item", { scope: "row" }, h("div", {}, h("span.name", {}, label), tag)),
     h("td.rating", {}, rating, margin),
     h("td.interval", {}, h("div.plot", {}, h("i.bar.certainty"), h("i.dot"))),
     range,
@@ -37,8 +44,9 @@ function makeRow(item, linked) {
     element.classList.toggle("provisional", row.provisional);
     element.classList.toggle("unranked", !ranked);
     setText(rank, ranked ? format.count(row.rank) : "–");
-    setText(tag, !ranked ? `group ${row.group}` : row.provisional ? "provisional" : "");
-    tag.title = ranked ? PROVISIONAL : "No chain of comparisons joins it to the ranked items";
+    const [mark, meaning] = standing(row);
+    setText(tag, mark);
+    tag.title = meaning;
     setText(rating, format.rating(row.rating));
     setText(margin, row.se == null ? "" : format.margin(row));
     setText(range, format.rankRange(row));
@@ -108,7 +116,11 @@ export function standings({ linked = true } = {}) {
   let rows = new Map();
   let scale = null;
 
-  function update(items, k) {
+  /** `head` is a ranking with its first rows, which tell who is in the top. */
+  function update(items, head) {
+    const { k } = head.top;
+    // Equal ratings share a rank, but the top still has K places.
+    const leaders = new Set(head.items.slice(0, k).map(({ item }) => item));
     const previous = scale;
     scale = steady(scale, items);
     if (scale !== previous) {
@@ -121,10 +133,7 @@ export function standings({ linked = true } = {}) {
     setText(chance, `In top ${k}`);
     setText(cutLabel, `top ${k}`);
     rows = new Map(items.map(({ item }) => [item, rows.get(item) ?? makeRow(item, linked)]));
-    // Equal ratings share a rank, but the top still has K places.
-    items.forEach((row, place) =>
-      rows.get(row.item).update(row, row.rank <= k && place < k, scale),
-    );
+    for (const row of items) rows.get(row.item).update(row, leaders.has(row.item), scale);
     const elements = [...rows.values()].map((row) => row.element);
     const inside = elements.filter((row) => row.classList.contains("top")).length;
     if (inside && inside < elements.length) elements.splice(inside, 0, cut);

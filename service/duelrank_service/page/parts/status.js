@@ -1,13 +1,14 @@
 // Says whether what is on the screen is current.
 
 import { h, setText } from "../dom.js";
-import { moment } from "../format.js";
+import { moment, sentence } from "../format.js";
 
 const LABELS = {
   connecting: "Connecting",
   live: "Live",
   stale: "Stale",
   lost: "Reconnecting",
+  missing: "Not found",
   private: "Private",
   paused: "Paused",
 };
@@ -22,14 +23,19 @@ export function statusLight(feed, signal) {
 }
 
 export function pauseButton(feed, signal) {
-  const toggle = () => (feed.state === "paused" ? feed.resume() : feed.pause());
+  const toggle = () => (feed.held ? feed.resume() : feed.pause());
   const button = h("button.small.quiet", { onclick: toggle });
-  feed.watch(({ state }) => setText(button, state === "paused" ? "Resume" : "Pause"), signal);
+  feed.watch(({ held, ranking }) => {
+    button.hidden = !held && !ranking;
+    setText(button, held ? "Resume" : "Pause");
+  }, signal);
   return button;
 }
 
 function warning({ state, ranking, problem }) {
   const age = ranking?.published_at ? ` This ranking is from ${moment(ranking.published_at)}.` : "";
+  if (state === "missing")
+    return `${sentence(problem)} It was deleted, or the address is mistyped.`;
   if (problem) return problem;
   if (state === "lost") return `The connection is lost. Trying again.${age}`;
   return state === "stale" ? `No scheduler is keeping this view up to date.${age}` : "";

@@ -1,36 +1,54 @@
-// Every board, and a way to start one.
+// Every board, and the ways to start one.
 
 import { go, link } from "../address.js";
-import { listBoards } from "../api.js";
+import { route, send, titleOf } from "../api.js";
 import { h, named } from "../dom.js";
 import { counted } from "../format.js";
-import { addItems, itemsForm, setTop } from "../parts/items-form.js";
-import { firstEvent } from "../parts/notice.js";
+import { freeName, viewPath } from "../organising/changes.js";
+import { fileForm } from "../organising/file.js";
+import { fittingTop, listFields } from "../organising/list.js";
+import { field, form, primary } from "../parts/form.js";
+import { card, firstEvent } from "../parts/notice.js";
+import * as state from "../state.js";
 
-function newBoard() {
-  const name = h("input", {
-    required: true,
-    placeholder: "pizza",
-    autocapitalize: "off",
-    spellcheck: "false",
-  });
+const titleInput = (placeholder) =>
+  h("input", { required: true, pattern: ".*\\S.*", maxlength: 200, placeholder });
 
-  async function save({ items, top }) {
-    const board = name.value.trim();
+function fromList() {
+  const title = titleInput("Team lunch");
+  // A default moves the value only until the reader has set one.
+  const list = listFields((count) => (list.top.defaultValue = fittingTop(count)));
+
+  async function save() {
+    const items = await list.items();
+    if (!items) return;
+    const top = list.top.valueAsNumber;
     if (items.length <= top)
       throw new Error(`To find a top ${top}, list at least ${top + 1} things.`);
-    if ((await listBoards()).some((each) => each.name === board)) {
-      throw new Error("A board has this name already. Choose another, or open it and use Set up.");
-    }
-    await addItems(board, items);
-    await setTop(board, "default", top);
+    const board = await freeName(title.value.trim());
+    await send("POST", route([board, "items"]), { items });
+    await send("PATCH", viewPath(board, "default"), { top });
     go(link({ board, screen: "vote" }));
   }
-  const fields = [h("label", {}, "Board name", name)];
-  return itemsForm({ action: "Create and start voting", fields, save }).element;
+  const actions = primary("Create and start voting");
+  return form({ actions, save }, field("Board name", title), list.fields);
 }
 
-export function boardsScreen(boards) {
+function fromFile() {
+  const title = titleInput();
+  const chosen = (file) => (title.defaultValue = file.name.replace(/(\.\w+){1,2}$/, ""));
+
+  async function save(load, preview) {
+    const board = await freeName(title.value.trim());
+    await load(board);
+    await send("PATCH", viewPath(board, "default"), { top: fittingTop(preview.item_count) });
+    go(link({ board }));
+  }
+  return fileForm({ action: "Rank these results", fields: [field("Title", title)], chosen, save });
+}
+
+export function boardsScreen() {
+  const boards = state.boards.get();
   const entry = ({ name, views }) =>
     h(
       "li",
@@ -38,32 +56,24 @@ export function boardsScreen(boards) {
       h(
         "a.card",
         { href: link({ board: name }) },
-        named(name),
+        named(titleOf(name)),
         h("span.hint", {}, counted(views.length, "view")),
       ),
     );
+  const pitch = "Say which of two is better. duelrank finds the top, and tells you how sure it is.";
+  const events = "An event is one comparison. The first one creates its board.";
   return [
-    h(
-      "div.welcome",
-      {},
-      h("h1", {}, "Rank anything, two at a time"),
-      h(
-        "p.muted",
-        {},
-        "Say which of two is better. duelrank finds the top, and tells you how sure it is.",
-      ),
-    ),
+    h("div.welcome", {}, h("h1", {}, "Rank anything, two at a time"), h("p.muted", {}, pitch)),
     boards.length > 0 && h("ul.boards", { "aria-label": "Boards" }, boards.map(entry)),
     h(
       "div.columns",
       {},
-      h("section.card.stack", {}, h("h2", {}, "Rank a list by voting"), newBoard()),
+      card("Rank a list by voting", fromList()),
       h(
-        "section.card.stack",
+        "div.stack",
         {},
-        h("h2", {}, "Or send events"),
-        h("p.muted", {}, "An event is one comparison. The first one creates its board."),
-        firstEvent("trees"),
+        card("Or start from results", fromFile()),
+        card("Or send events", h("p.muted", {}, events), firstEvent("trees")),
       ),
     ),
   ];

@@ -97,7 +97,7 @@ export function itemScreen({ place: { item }, feed, signal }) {
   }
 
   feed.watch(showFacts, signal);
-  feed.poll(["items", item], {}, signal, draw, fail);
+  feed.poll(["items", item], {}, { signal, draw, fail });
   const back = h("a.hint", { href: link() }, "← All items");
   return h(
     "div.stack",

@@ -1,9 +1,11 @@
 // The live top and its contenders, and through search and paging, every other item.
 
-import { link, remember } from "../address.js";
+import { go, here, link, remember } from "../address.js";
 import { h, redraw, setText } from "../dom.js";
-import { count, counted } from "../format.js";
+import { count } from "../format.js";
 import { firstEvent, notice } from "../parts/notice.js";
+import { pager } from "../parts/pager.js";
+import { followPage } from "../parts/pages.js";
 import { standings } from "../parts/standings.js";
 import { verdict } from "../parts/verdict.js";
 import { throttle } from "../timing.js";
@@ -43,58 +45,52 @@ function footnotes(feed, signal) {
   return notes;
 }
 
-/** The first page comes from the stream. Other pages and searches are read from the full table. */
-function browser({ place, feed, signal }) {
-  const table = standings();
-  const [position, message] = [h("span.hint"), h("p.nothing")];
-  const step = (label, target) =>
-    h(
-      "button.small",
-      { onclick: (event) => event.target.ariaDisabled !== "true" && turn(target()) },
-      label,
-    );
-  const previous = step("Previous", () =>
-    offset <= firstPage() ? 0 : Math.max(firstPage(), offset - PAGE),
-  );
-  const next = step("Next", () => offset + shown);
+function browser(feed, signal) {
+  const place = here();
+  const [table, message, foot] = [standings(), h("p.nothing"), pager("item", turn)];
   const search = h("input", {
     type: "search",
     placeholder: "Search items",
     "aria-label": "Search items",
     maxlength: 256,
     value: place.search,
-    oninput: throttle(() => signal.aborted || turn(0), 200),
+    oninput: throttle(() => signal.aborted || find(), 200),
   });
   let offset = Math.max(0, parseInt(place.offset, 10) || 0);
   let shown = 0;
   let reading = null;
 
-  const firstPage = () => (search.value.trim() ? PAGE : (feed.ranking?.items.length ?? PAGE));
-
-  function draw({ items, top, total, item_count: all }) {
-    const rows = total ?? all;
-    shown = items.length;
-    table.update(items, top.k);
-    setText(message, shown ? "" : "No item matches.");
-    setText(
-      position,
-      shown ? `${count(offset + 1)}–${count(offset + shown)} of ${counted(rows, "item")}` : "",
-    );
-    previous.ariaDisabled = String(offset === 0);
-    next.ariaDisabled = String(offset + shown >= rows);
+  function turn(direction) {
+    const text = search.value.trim();
+    const firstPage = text ? PAGE : feed.ranking.items.length;
+    const back = offset <= firstPage ? 0 : Math.max(firstPage, offset - PAGE);
+    go(link({ search: text, offset: direction > 0 ? offset + shown : back }));
   }
 
-  function turn(to) {
-    const text = search.value.trim();
-    offset = to;
-    remember({ search: text, offset });
+  function draw({ items, total }) {
+    if (!feed.ranking) return;
+    shown = items.length;
+    table.update(items, feed.ranking);
+    setText(message, shown ? "" : "No item matches.");
+    foot.update(offset, shown, total);
+  }
+
+  function fail(error) {
+    draw({ items: [], total: 0 });
+    setText(message, error.message);
+  }
+
+  function read() {
     reading?.abort();
     reading = new AbortController();
-    const until = AbortSignal.any([signal, reading.signal]);
-    const fail = (error) => setText(message, error.message);
-    if (text || offset)
-      feed.poll(["ranking"], { search: text, offset, limit: PAGE }, until, draw, fail);
-    else feed.watch(({ ranking }) => ranking && draw(ranking), until);
+    const query = { search: search.value.trim(), offset, limit: PAGE };
+    followPage(feed, query, { signal: AbortSignal.any([signal, reading.signal]), draw, fail });
+  }
+
+  function find() {
+    offset = 0;
+    remember({ search: search.value.trim(), offset });
+    read();
   }
 
   const focusSearch = (event) => {
@@ -103,14 +99,14 @@ function browser({ place, feed, signal }) {
     search.focus();
   };
   addEventListener("keydown", focusSearch, { signal });
-  turn(offset);
+  read();
   return h(
     "section.card.flush",
     {},
     h("div.table-tools", {}, search, h("kbd", { "aria-hidden": "true" }, "/")),
     table.element,
     message,
-    h("footer.table-foot", {}, position, h("div.actions", {}, previous, next)),
+    foot.element,
   );
 }
 
@@ -126,15 +122,19 @@ function emptyBoard(board) {
   return notice("Nothing to rank yet", text, firstEvent(board), actions);
 }
 
-export function leaderboardScreen(context) {
-  const { place, feed, signal } = context;
-  const ranked = [summary(feed, signal), browser(context), footnotes(feed, signal)];
-  const empty = [emptyBoard(place.board)];
+export function leaderboardScreen({ feed, signal }) {
   const screen = h("div.stack");
+  let drawn = null;
   let showing = null;
   feed.watch(({ ranking }) => {
-    const wanted = ranking && (ranking.item_count ? ranked : empty);
-    if (wanted !== showing) redraw(screen, (showing = wanted));
+    const wanted = ranking && (ranking.item_count ? "table" : "empty");
+    if (wanted === showing) return;
+    showing = wanted;
+    drawn?.abort();
+    drawn = new AbortController();
+    const until = AbortSignal.any([signal, drawn.signal]);
+    const table = () => [summary(feed, until), browser(feed, until), footnotes(feed, until)];
+    redraw(screen, wanted === "table" ? table() : wanted && emptyBoard(feed.board));
   }, signal);
   return screen;
 }

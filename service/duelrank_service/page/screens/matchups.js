@@ -86,8 +86,10 @@ export function matchupsScreen({ feed, signal }) {
     if (items.length !== boxes.length) layOut(items);
     grid = toGrid(answer);
     items.forEach((item, i) => {
-      redraw(rowNames[i], h("a", { href: link({ item }), title: item }, named(item)));
-      redraw(columnNames[i], h("span", { title: item }, named(item)));
+      const name = h("a", { href: link({ item }) }, named(item));
+      redraw(rowNames[i], h("div", {}, name, h("span.hint", {}, i + 1)));
+      redraw(columnNames[i], h("span.hint", { title: item }, i + 1));
+      columnNames[i].ariaLabel = item;
       grid[i].forEach((cell, j) => {
         const edge = cell ? 2 * cell.probability - 1 : 0;
         boxes[i][j].className = cell
@@ -102,6 +104,6 @@ export function matchupsScreen({ feed, signal }) {
   }
 
   const fail = ({ message }) => redraw(screen, notice("No matchups to show", message));
-  feed.poll(["matchups"], { count: LEADERS }, signal, draw, fail);
+  feed.poll(["matchups"], { count: LEADERS }, { signal, draw, fail });
   return screen;
 }

@@ -1,39 +1,44 @@
-// Add items to a board, change the size of its top, and share it.
+// What an organiser does, in sections. Each is a screen that also gets the board's `settings`.
 
-import { go, link } from "../address.js";
-import { h } from "../dom.js";
-import { addItems, itemsForm, setTop } from "../parts/items-form.js";
-import { firstEvent, snippet } from "../parts/notice.js";
+import { link } from "../address.js";
+import { get, route } from "../api.js";
+import { h, redraw } from "../dom.js";
+import { sentence } from "../format.js";
+import { viewPath } from "../organising/changes.js";
+import { notice } from "../parts/notice.js";
+import { boardSection } from "./setup/board.js";
+import { itemsSection } from "./setup/items.js";
+import { rejectedSection } from "./setup/rejected.js";
+import { shareSection } from "./setup/share.js";
+import { viewsSection } from "./setup/views.js";
+import { votersSection } from "./setup/voters.js";
 
-export function setupScreen({ place: { board, view }, feed, signal }) {
-  async function save({ items, top }) {
-    if (items.length) await addItems(board, items);
-    // The values of a split view share its options.
-    if (String(top) !== form.top.defaultValue) await setTop(board, view.split(":")[0], top);
-    go(link({ screen: items.length ? "vote" : "" }));
-  }
+const SECTIONS = new Map([
+  ["", { title: "Items", draw: itemsSection }],
+  ["views", { title: "Views", draw: viewsSection }],
+  ["voters", { title: "Voters", draw: votersSection }],
+  ["share", { title: "Share", draw: shareSection }],
+  ["rejected", { title: "Rejected", draw: rejectedSection }],
+  ["board", { title: "Board", draw: boardSection }],
+]);
 
-  const form = itemsForm({ action: "Save", save });
-  feed.watch(({ ranking }) => ranking && (form.top.defaultValue = ranking.top.k), signal);
-  const address = (changes) => location.origin + link(changes);
-  const frame =
-    `<iframe title="Leaderboard" width="720" height="520"\n` +
-    `  src="${address({ embed: 1 })}">\n</iframe>`;
-  const card = (title, ...content) => h("section.card.stack", {}, h("h2", {}, title), ...content);
-  return h(
-    "div.columns",
-    {},
-    card(
-      "Add items",
-      h("p.muted", {}, "New items come up for a vote, and get a rank with their first result."),
-      form.element,
-    ),
-    h(
-      "div.stack",
-      {},
-      card("Invite voters", snippet(address({ screen: "vote" }))),
-      card("Embed the table", snippet(frame)),
-      card("Send events", firstEvent(board)),
-    ),
+export function setupScreen(context) {
+  const { place, signal } = context;
+  const section = SECTIONS.get(place.section) ?? SECTIONS.get("");
+  const entry = ([name, each]) => {
+    const href = link({ screen: "setup", section: name });
+    return h("a", { href, "aria-current": each === section && "page" }, each.title);
+  };
+  const screen = h("div.stack");
+  const paths = [route([place.board]), viewPath(place.board, place.view)];
+  Promise.all(paths.map((path) => get(path, signal))).then(
+    ([settings, options]) =>
+      redraw(
+        screen,
+        h("nav.segments", { "aria-label": "Sections" }, [...SECTIONS].map(entry)),
+        section.draw({ ...context, settings, options }),
+      ),
+    ({ message }) => redraw(screen, notice("Nothing to set up", sentence(message))),
   );
+  return screen;
 }

@@ -1,0 +1,121 @@
+// Add items, and rename, merge, hide, anchor or erase those that there are.
+
+import { go, link, reload, remember } from "../../address.js";
+import { route, send } from "../../api.js";
+import { h, named, redraw, setText } from "../../dom.js";
+import * as format from "../../format.js";
+import { forgetAlias, hide, mustExist, setAnchor, viewPath } from "../../organising/changes.js";
+import { editItem, eraseItem } from "../../organising/item.js";
+import { listFields } from "../../organising/list.js";
+import { action, form, primary } from "../../parts/form.js";
+import { card } from "../../parts/notice.js";
+import { pager } from "../../parts/pager.js";
+import { throttle } from "../../timing.js";
+
+const PAGE = 20;
+
+function adding({ place: { board, view }, options }) {
+  const list = listFields();
+  list.top.defaultValue = options.top;
+
+  async function save() {
+    const [items, top] = [await list.items(), list.top.valueAsNumber];
+    if (!items) return;
+    await mustExist(board);
+    if (items.length) await send("POST", route([board, "items"]), { items });
+    if (top !== options.top) await send("PATCH", viewPath(board, view), { top });
+    go(link({ screen: items.length ? "vote" : "" }));
+  }
+  const about = "New items come up for a vote, and get a rank with their first result.";
+  return card(
+    "Add items",
+    h("p.muted", {}, about),
+    form({ actions: primary("Save"), save }, list.fields),
+  );
+}
+
+const entry = (words, ...controls) =>
+  h("li", {}, h("div", {}, words), h("div.actions", {}, controls));
+
+/** A button whose `work` has the screen read again, unless it resolves to null. */
+function change(item, label, work) {
+  const save = async () => (await work()) === null || reload();
+  return action(label, save, { "aria-label": `${label} ${item}` });
+}
+
+function listing({ place, feed, signal, options }) {
+  const { board } = place;
+  const [list, message] = [h("ul.entries"), h("p.nothing")];
+  const search = h("input", {
+    type: "search",
+    placeholder: "Search items",
+    "aria-label": "Search items",
+    value: place.search,
+    oninput: throttle(() => signal.aborted || read(0), 200),
+  });
+  const foot = pager("item", (direction) => read(Math.max(0, offset + direction * PAGE)));
+  let offset, reading, drawn;
+
+  const row = (each) =>
+    entry(
+      [named(each.item)],
+      change(each.item, "Edit", () => editItem(place, each, options)),
+      change(each.item, "Hide", () => hide(board, each.item, true)),
+      change(each.item, "Erase", () => eraseItem(board, each.item, options)),
+    );
+
+  function draw({ items, total }) {
+    const text = JSON.stringify(items.map(({ item }) => item));
+    if (text !== drawn) redraw(list, items.map(row));
+    drawn = text;
+    setText(message, items.length ? "" : "No items.");
+    foot.update(offset, items.length, total);
+  }
+
+  function read(to) {
+    offset = to;
+    const query = { search: search.value.trim(), offset };
+    remember(query);
+    reading?.abort();
+    reading = new AbortController();
+    const fail = (error) => setText(message, error.message);
+    const until = AbortSignal.any([signal, reading.signal]);
+    feed.poll(["ranking"], { ...query, limit: PAGE }, { signal: until, draw, fail });
+  }
+
+  read(Math.max(0, parseInt(place.offset, 10) || 0));
+  return h("section.card.flush", {}, h("div.table-tools", {}, search), list, message, foot.element);
+}
+
+function changesMade({ place: { board, view }, options: { hidden, aliases, anchor } }) {
+  const made = (item, words, ...controls) =>
+    entry([named(item), h("span.hint", {}, words)], ...controls);
+  const entries = [
+    ...hidden.map((item) =>
+      made(
+        item,
+        " is hidden",
+        change(item, "Show", () => hide(board, item, false)),
+        change(item, "Erase", () => eraseItem(board, item, { aliases })),
+      ),
+    ),
+    ...Object.entries(aliases).map(([old, name]) =>
+      made(
+        old,
+        [" is now ", named(name)],
+        change(old, "Restore", () => forgetAlias(board, old)),
+      ),
+    ),
+    ...Object.entries(anchor).map(([item, rating]) =>
+      made(
+        item,
+        ` is anchored at ${format.rating(rating)}`,
+        change(item, "Release", () => setAnchor(board, view, item, null)),
+      ),
+    ),
+  ];
+  return entries.length > 0 && card("Hidden, renamed and anchored", h("ul.entries", {}, entries));
+}
+
+export const itemsSection = (context) =>
+  h("div.columns", {}, h("div.stack", {}, adding(context), changesMade(context)), listing(context));
