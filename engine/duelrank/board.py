@@ -12,7 +12,7 @@ import polars as pl
 from duelrank.certainty import pairs
 from duelrank.errors import FitError, OptionError
 from duelrank.events.tallies import Tallies
-from duelrank.events.values import parse_name
+from duelrank.events.values import parse_name, parse_time
 from duelrank.ledger.erasure import Erasure, Kind, with_tokens_of
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import DAY, BoardSettings, Dimension, ViewOptions, seconds
@@ -109,7 +109,7 @@ class Board:
 
     def opponents(self, item: str | int) -> pl.DataFrame:
         """An item's wins, losses and ties against each opponent."""
-        records = reports.capture(self._view).opponents().filter(item=parse_name(item, "item"))
+        records = reports.capture(self._view).opponents(parse_name(item, "item"))
         return records.drop("item").sort("opponent")
 
     def voters(self) -> pl.DataFrame:
@@ -182,8 +182,13 @@ def _uses(view: ViewOptions) -> list[Dimension]:
 
 def _grain(view: ViewOptions) -> str:
     """Days, unless an option is written in less: 24h is so many hours, and 1d is one date."""
-    lengths = [duration.strip() for duration in (view.half_life, view.window) if duration]
+    lengths = [
+        duration.strip()
+        for duration in (view.half_life, view.window, view.active_within)
+        if duration
+    ]
     by_day = all(length[-1] in "dwy" and seconds(length) % DAY == 0 for length in lengths)
+    by_day &= not view.drift and (not view.since or parse_time(view.since) % DAY == 0)
     return "1d" if by_day and (view.as_of is None or view.whole_day) else "1s"
 
 

@@ -93,14 +93,35 @@ def correlation(votes: Votes, cell: Ints, totals: Floats, dispersion: float) -> 
     return Correlation(evidence, shared / total, np.clip(each / total, 0, 1), variance / total**2)
 
 
+def overdispersion(expected: Floats, squares: Floats, scatter: Floats) -> Correlation:
+    """By what share each owner's gradients vary more than the model expects. It may be negative.
+
+    Each sums over the owner's events: their information, their gradients squared, and the square
+    of the difference. A long tail makes the last too small just where the second is, so the
+    typical scatter stands in for it.
+    """
+    seen, total = squares - expected, float(expected.sum()) + 1e-100
+    pooled, noise = float(seen.sum()) / total, expected * scatter.sum() / total
+    each, variance = _moderated(pooled, seen, expected, noise)
+    played = expected > 0
+    apart = float(np.sum((seen - pooled * expected)[played] ** 2 / (noise[played] + 1e-300)))
+    unlike = _normal(apart / max(played.sum(), 1), 2 / max(played.sum(), 1))
+    evidence = max(float(seen.sum() / np.sqrt(noise.sum() + 1e-100)), unlike)
+    return Correlation(evidence, pooled, each, variance)
+
+
+def _normal(ratio: float, variance: float) -> float:
+    """Wilson and Hilferty's root makes a χ² over its mean normal."""
+    return float((np.cbrt(ratio) - 1 + variance / 9) / np.sqrt(variance / 9))
+
+
 def _evidence(seen: float, expected: Floats, weight: Floats) -> float:
-    """By chance, `seen` is a weighted χ² less its mean. Wilson and Hilferty's root makes it normal.
+    """By chance, `seen` is a weighted χ² less its mean.
 
     Each event is in two owners' cells, which at worst halves the degrees of freedom.
     """
     mean = float(expected.sum()) + 1e-100
-    variance = 4 * float(dot(expected, expected / weight)) / (9 * mean**2) + 1e-100
-    return float((np.cbrt(1 + seen / mean) - 1 + variance) / np.sqrt(variance))
+    return _normal(1 + seen / mean, 4 * float(dot(expected, expected / weight)) / mean**2 + 1e-100)
 
 
 def _moderated(pooled: float, seen: Floats, reach: Floats, noise: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 """The exact covariance of scores, where the graph can be factorized."""
 
 from duelrank.arrays.compiled import Floats, Ints
-from duelrank.certainty.sampling import Sampling
+from duelrank.solve.groups import Groups
 from duelrank.solve.linear.banded import Banded, Levels
 from duelrank.solve.linear.laplacian import Laplacian
 
@@ -9,8 +9,9 @@ from duelrank.solve.linear.laplacian import Laplacian
 class Direct:
     """The covariance of scores about their group's mean, before dispersion and features."""
 
-    def __init__(self, sampling: Sampling, levels: Levels) -> None:
-        system, noise, groups = sampling.response, sampling.noise, sampling.groups
+    def __init__(
+        self, system: Laplacian, noise: Laplacian | None, groups: Groups, levels: Levels
+    ) -> None:
         self._groups, self._step = groups, 0.0
         if noise is not None:
             # R⁻¹·N·R⁻¹ is minus the derivative of (R + εN)⁻¹, which an imaginary ε gives exactly.

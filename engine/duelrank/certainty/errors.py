@@ -1,17 +1,16 @@
 """Standard errors of scores and effects, about the mean of a group or of its reference items."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from duelrank.arrays.compiled import Floats, Ints, dot
 from duelrank.certainty.direct import Direct
-from duelrank.certainty.probed import Known, Probed
+from duelrank.certainty.joint import Dense, JointSampling
+from duelrank.certainty.probed import Probed
 from duelrank.certainty.sampling import Sampling
-from duelrank.solve.linear.banded import WIDEST, Levels
 
-DEEP = 12  # levels; a graph with more is long and thin
 CHEAP = 20_000_000  # entries in the columns that an exact covariance is solved for
 
 
@@ -19,76 +18,101 @@ class Inflation(NamedTuple):
     """By what dependent events multiply the noise in each parameter's gradient."""
 
     items: Floats | None  # (n,); None for all ones
-    effects: Floats  # (k,), or (1,) for all alike
-
-
-def inverse_of(sampling: Sampling, soft: bool, known: Known | None) -> Direct | Probed:
-    """Raises Unsolved."""
-    levels = Levels.of(sampling.response, sampling.groups) if known is None else None
-    if levels and not soft and len(levels.order) > WIDEST and len(levels.bounds) < DEEP:
-        levels = None  # Probes are as good here, and the next refit can reuse them.
-    return Direct(sampling, levels) if levels else Probed(sampling, soft, known)
+    effects: Floats  # for the first effects; 1 for any others
 
 
 class Errors:
     """The scores' covariance is  S · (inverse + loading · loadingᵀ) · S.
 
     The term of low rank comes from uncertain effects. S is diagonal, and holds the dispersion and
-    the inflation. Any method may raise Unsolved.
+    the inflation. Under drift, each item has also wandered on its own since it last played.
+    Any method may raise Unsolved, and so may making one.
     """
 
     def __init__(
-        self, sampling: Sampling, inverse: Direct | Probed, inflation: Inflation, reference: Ints
+        self,
+        sampling: Sampling | JointSampling,
+        inverse: Direct | Dense | Probed,
+        inflation: Inflation,
+        reference: Ints,
+        wandered: Floats | None = None,
     ) -> None:
         self.sampling, self.inverse, self._reference = sampling, inverse, reference
-        n = len(sampling.groups.label)
-        self._scale = np.broadcast_to(np.sqrt(sampling.dispersion), n)
+        n, self._wandered = len(sampling.groups.label), wandered
+        self.scale = np.broadcast_to(np.sqrt(sampling.dispersion), n)
         if inflation.items is not None:
-            from_data = sampling.real * (1 - sampling.response.ridge / sampling.response.diagonal)
-            self._scale = self._scale * np.sqrt(1 + (inflation.items - 1) * from_data)
-        self._loading, root = _from_effects(sampling, inverse)
-        self._root = root * np.sqrt(sampling.dispersion * inflation.effects)[:, None]
-        self.effects: Floats = np.sqrt((self._root**2).sum(axis=1))
+            from_data = sampling.real * (1 - sampling.ridge / sampling.diagonal)
+            self.scale = self.scale * np.sqrt(1 + (inflation.items - 1) * from_data)
+        self._effects = sampling.effects(inverse)
+        self._loading, variance = self._effects.loading, self._effects.covariance.diagonal()
+        inflated = np.append(inflation.effects, np.ones(len(variance)))[: len(variance)]
+        self._effect_scale = np.sqrt(sampling.dispersion * inflated)
+        self.effects: Floats = self._effect_scale * np.sqrt(np.maximum(variance, 0))
 
     def about_mean(self) -> Floats:
-        """Every item's standard error about its group's mean; on a wide graph, a rough one."""
-        variance = np.maximum(self.inverse.variance + self._low_rank, 0)
-        return np.asarray(self._scale * np.sqrt(variance))
+        """Every item's standard error about its group's mean; on a wide graph, a rough one.
+
+        These are for ranks, which an item should not win by staying away. So what it has
+        wandered may at most double its variance.
+        """
+        variance = self.scale**2 * np.maximum(self.inverse.variance + self._low_rank, 0)
+        if self._wandered is not None:
+            variance += np.minimum(self._wandered, variance)
+        return np.asarray(np.sqrt(variance))
 
     def from_data(self, items: Ints) -> Floats:
         """The share of these items' variance that is noise, and not what the prior shrank away.
 
         That is 1 − (H⁻¹QH⁻¹)ᵢᵢ / H⁻¹ᵢᵢ, where uncertain opponents add to both in the same way.
         """
-        sampling, response = self.sampling, self.sampling.response
-        ridge, leaning = response.ridge[items] / response.diagonal[items], np.ones(1)
-        if not sampling.noise:
-            leaning = np.maximum(2 * self.inverse.variance[items] * response.diagonal[items] - 1, 1)
-        real = np.broadcast_to(sampling.real, len(response.ridge))[items]
+        sampling, diagonal = self.sampling, self.sampling.diagonal[items]
+        ridge, leaning = sampling.ridge[items] / diagonal, np.ones(1)
+        if not sampling.sandwiched:
+            leaning = np.maximum(2 * self.inverse.variance[items] * diagonal - 1, 1)
+        real = np.broadcast_to(sampling.real, len(self.scale))[items]
         return np.asarray(real * np.maximum(1 - ridge * leaning, 0))
 
     def shown(self, items: Ints) -> Floats:
         """These items' standard errors, each within 5% of the exact one."""
         self.inverse.refine(items, self._offset)
         variance = np.maximum(self.inverse.variance[items] + self._offset[items], 0)
+        variance *= self.scale[items] ** 2
+        if self._wandered is not None:
+            variance += self._apart[items]
         if len(self._reference):
             variance *= self._weights[items] < 1  # An item differs from itself only by rounding.
-        return np.asarray(self._scale[items] * np.sqrt(variance))
+        return np.asarray(np.sqrt(variance))
 
     def of_margin(self, weights: Floats, x: Floats) -> float:
-        """The standard error of weights·θ + x·β, where the weights sum to 0 in each group."""
-        scaled = self._scale * weights
-        low_rank = scaled @ self._loading - x @ self._root
-        variance = dot(scaled, self._times(scaled)) + dot(low_rank, low_rank)
+        """The standard error of weights·θ + x·β, with scores about their group's mean."""
+        scaled, effects = self.scale * weights, self._effects
+        x = self._effect_scale * np.pad(x, (0, len(self.effects) - len(x)))
+        variance = dot(scaled, self._times(scaled)) + np.sum((scaled @ self._loading) ** 2)
+        variance += (2 * scaled @ effects.cross + x @ effects.covariance) @ x
+        if self._wandered is not None:
+            variance += dot(weights**2, self._wandered)
         return float(np.sqrt(np.maximum(variance, 0)))
 
     def covariance(self, items: Ints) -> Floats | None:
-        """Between these items, where that is cheap to find."""
+        """Between these items, as in `about_mean`, where that is cheap to find."""
         if isinstance(self.inverse, Probed) or len(items) * len(self._loading) > CHEAP:
             return None
-        plain = self.inverse.multiply(self.sampling.contrasts(items))[items]
-        scale, loading = self._scale[items], self._loading[items]
-        return np.asarray(scale[:, None] * (plain + loading @ loading.T) * scale)
+        plain = self.inverse.multiply(self.sampling.groups.contrasts(items))[items]
+        scale, loading = self.scale[items], self._loading[items]
+        covariance = np.asarray(scale[:, None] * (plain + loading @ loading.T) * scale)
+        if self._wandered is not None:
+            covariance += np.diag(np.minimum(self._wandered[items], covariance.diagonal()))
+        return covariance
+
+    @cached_property
+    def _apart(self) -> Floats:
+        """The variance that wandering adds between each item and what it is shown about."""
+        groups, wandered = self.sampling.groups, cast(Floats, self._wandered)
+        referred = groups.totals(self._weights)[groups.label] > 0
+        weights = np.where(referred, self._weights, 1 / groups.own_size)
+        return np.asarray(
+            wandered * (1 - 2 * weights) + groups.totals(weights**2 * wandered)[groups.label]
+        )
 
     @cached_property
     def _low_rank(self) -> Floats:
@@ -103,7 +127,7 @@ class Errors:
         """What the variance shown adds to the inverse's, before the scale."""
         if not len(self._reference):
             return self._low_rank
-        groups, scale = self.sampling.groups, self._scale
+        groups, scale = self.sampling.groups, self.scale
         weights = self._weights * scale
         shared = groups.totals(weights[:, None] * self._loading)[groups.label]
         with_reference = self._times(weights) + dot(self._loading.T, shared.T)
@@ -112,18 +136,3 @@ class Errors:
 
     def _times(self, weights: Floats) -> Floats:
         return self.inverse.multiply(self.sampling.groups.center(weights)[:, None])[:, 0]
-
-
-def _from_effects(sampling: Sampling, inverse: Direct | Probed) -> tuple[Floats, Floats]:
-    """The (n, k) loading, and a (k, k) root of the effects' covariance, by the Schur complement."""
-    system, x = sampling.response, sampling.x
-    if not x.size:
-        return np.zeros((len(system.ridge), 0)), np.zeros((0, 0))
-    weighted = x * system.at_a[:, None]
-    border = system.spread(weighted)
-    response = inverse.multiply(sampling.groups.center(border))
-    schur = x.T @ weighted + np.diag(sampling.effect_precision) - border.T @ response
-    scale = 1 / np.sqrt(np.abs(schur.diagonal()))
-    values, vectors = np.linalg.eigh(scale[:, None] * schur * scale)
-    root = scale[:, None] * vectors / np.sqrt(np.maximum(values, 1e-14))
-    return response @ root, root

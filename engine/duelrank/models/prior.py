@@ -1,7 +1,7 @@
 """The prior: what is believed of scores before any result."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,11 +25,18 @@ class Prior:
             return np.broadcast_to(self.ridge, len(games))  # It takes no memory, nor any to read.
         return np.asarray(self.ridge + self.newcomers / (1 + np.square(np.square(games / NEW))))
 
+    def scaled(self, factor: float) -> Self:
+        """For scores whose squared unit is worth so many logits squared."""
+        return replace(self, ridge=self.ridge * factor, newcomers=self.newcomers * factor)
+
+    def ties_a_game(self, games: Floats) -> Floats:
+        return np.asarray(_ties_a_game(np.ascontiguousarray(games), self.ties))
+
     def real_share(self, games: Floats) -> Floats | float:
         """About what share of each item's games is not virtual. Opponents add as many ties."""
         if not self.ties:
             return 1.0
-        return np.asarray(1 / (1 + 2 * _ties_a_game(np.ascontiguousarray(games), self.ties)))
+        return 1 / (1 + 2 * self.ties_a_game(games))
 
     def virtual_ties(self, met: Floats, a: Ints, b: Ints, games: Floats) -> Floats:
         """Between items `a` and `b` that `met` so often, given every item's number of games."""

@@ -5,11 +5,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
 from duelrank.arrays.compiled import Floats, Ints, Rows, kernel, pick
+from duelrank.solve.linear.krylov import Operator
 from duelrank.solve.linear.laplacian import Laplacian
 from duelrank.solve.linear.solver import System
 
@@ -26,9 +27,6 @@ class Design(Protocol):
 
     def accumulate(self, rows: Rows, slope: Floats, curvature: Floats, totals: Floats) -> None:
         """Add these rows' part of Xᵀ·slope, and of the diagonal of XᵀWX, to (p, 2) `totals`."""
-
-    def hessian(self, curvature: Floats, precision: Floats, diagonal: Floats) -> System:
-        """XᵀWX + Q, given the diagonals of W, of Q and of that sum."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +57,7 @@ class Pairs:
         add_to_ends(pick(self.a, rows), pick(self.b, rows), slope, curvature, curvature, totals[k:])
 
     def hessian(self, curvature: Floats, precision: Floats, diagonal: Floats) -> System:
+        """XᵀWX + Q, given the diagonals of W, of Q and of that sum."""
         if self.x.shape[1]:
             return _Bordered(self, curvature, precision, diagonal)
         return Laplacian(self.a, self.b, curvature, curvature, precision, diagonal)
@@ -70,16 +69,28 @@ class _Bordered:
 
     pairs: Pairs
     curvature: Floats
-    precision: Floats
+    ridge: Floats
     diagonal: Floats
+    symmetric: ClassVar[bool] = True
+
+    @property
+    def edges(self) -> int:
+        return len(self.pairs)
+
+    def by_item(self, vector: Floats) -> Floats:
+        return vector[self.pairs.x.shape[1] :]
+
+    def precondition(self, vector: Floats, exact: Operator | None = None) -> Floats:
+        k = self.pairs.x.shape[1]
+        return np.append(vector[:k] / self.diagonal[:k], self.block.precondition(vector[k:], exact))
 
     @cached_property
     def block(self) -> Laplacian:
         a, b, k, weight = self.pairs.a, self.pairs.b, self.pairs.x.shape[1], self.curvature
-        return Laplacian(a, b, weight, weight, self.precision[k:], self.diagonal[k:])
+        return Laplacian(a, b, weight, weight, self.ridge[k:], self.diagonal[k:])
 
     def __call__(self, vector: Floats) -> Floats:
-        product, pairs = self.precision * vector, self.pairs
+        product, pairs = self.ridge * vector, self.pairs
         _multiply(pairs.a, pairs.b, pairs.x, self.curvature, vector, product)
         return product
 

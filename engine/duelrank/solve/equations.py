@@ -47,12 +47,18 @@ class Equations(Protocol):
     def width(self) -> int:
         """The number of terms that a row has."""
 
+    def whole(self, rows: slice) -> slice:
+        """About these rows, but so that no contest's rows are parted."""
+
     def terms(self, theta: Floats, rows: Rows) -> tuple[Floats, ...]: ...
 
     def accumulate(self, rows: Rows, terms: tuple[Floats, ...], totals: Floats) -> None: ...
 
     def residual(self, point: Point, which: Rows) -> tuple[Floats, Floats]:
         """These parameters' residuals, and how fast each falls as its own parameter rises."""
+
+    def relax(self, residual: Floats, diagonal: Floats) -> Floats:
+        """The step that each item would take if no other moved."""
 
     def information(self, theta: Floats, diagonal: Floats) -> Floats:
         """About 1 / se² for parameters with these values and slopes."""
@@ -68,8 +74,8 @@ class Equations(Protocol):
     def advance(self, point: Point, step: Floats, residual: Floats) -> Point:
         """Take as much of a step as is safe."""
 
-    def sandwich(self, point: Point) -> Sandwich:
-        """It shares no array that a later refit changes."""
+    def scores(self, theta: Floats) -> Floats:
+        """The items'."""
 
 
 def evaluate(equations: Equations, theta: Floats, spent: Point | None = None) -> Point:
@@ -83,7 +89,7 @@ def evaluate(equations: Equations, theta: Floats, spent: Point | None = None) ->
     def share(part: slice) -> Floats:
         totals = np.zeros((p, 2))
         for start in range(part.start, part.stop, CHUNK):
-            rows = slice(start, min(start + CHUNK, part.stop))
+            rows = equations.whole(slice(start, min(start + CHUNK, part.stop)))
             terms = equations.terms(theta, rows)
             equations.accumulate(rows, terms, totals)
             for store, term in zip(stored, terms, strict=True):

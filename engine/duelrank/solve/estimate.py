@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from duelrank.solve import policy
 from duelrank.solve.equations import Equations, Point, evaluate, update
 from duelrank.solve.features import Features
 from duelrank.solve.graph import Graph
+from duelrank.solve.joint.contests import Contests
+from duelrank.solve.joint.determined import require_determined
+from duelrank.solve.joint.objective import Joint
 from duelrank.solve.linear.solver import LinearSolver
 from duelrank.solve.local import push
-from duelrank.solve.methods import Method
+from duelrank.solve.methods import Choice, Method
 from duelrank.solve.newton import Tolerance, newton
 from duelrank.solve.policy import Lag, Step
-from duelrank.solve.tuning import auto_prior, paper_prior
 from duelrank.solve.unbeaten import require_finite_scores
 
 LAG = 0.015  # standard errors by which a local step may leave an item off; a sweep, twice that
@@ -41,6 +43,8 @@ class Start(NamedTuple):
 class Fit:
     """Valid until the next refit, which spends its point."""
 
+    graph: Graph | Contests
+    method: Method
     equations: Equations
     point: Point
     prior: Prior
@@ -61,7 +65,7 @@ class Fit:
 
     @property
     def scores(self) -> Floats:
-        return self.theta[len(self.features.usable) :]
+        return self.equations.scores(self.theta)
 
     @property
     def exact(self) -> bool:
@@ -69,23 +73,29 @@ class Fit:
         return not self.lag.review
 
 
-def first_fit(graph: Graph, method: Method, option: str | float, start: Start | None) -> Fit:
+def first_fit(
+    graph: Graph | Contests, method: Method, option: str | float, start: Start | None
+) -> Fit:
     """`option` is the view's `prior`. The graph must have results.
 
     Raises Unbounded and TooFarApart, as does `refit`.
     """
     if start is None:
         return _review(graph, method, option, None)
-    if start.prior is None or graph.m <= policy.SMALL or graph.x.size or option == 0:
+    simple = isinstance(graph, Graph) and not graph.x.size and option != 0
+    if start.prior is None or graph.m <= policy.SMALL or not simple:
         return _review(graph, method, option, start.scores)
     # A large board is back sooner with the prior that it had, and is reviewed at its next refit.
     prior = start.prior if isinstance(option, str) else Prior(option)
-    fit = _solve(graph, method, prior, Features.of(graph), start.scores, exactly=False)
+    fit = _solve(
+        graph, Choice(method, prior, True), Features.of(graph), start.scores, exactly=False
+    )
     return replace(fit, lag=STALE)
 
 
-def refit(graph: Graph, method: Method, option: str | float, last: Fit, change: Change) -> Fit:
-    """Follow a change; with none, become exact."""
+def refit(option: str | float, last: Fit, change: Change) -> Fit:
+    """Follow a change to its graph; with none, become exact."""
+    graph = last.graph
     lag = last.lag.plus(change.weight / graph.weight)
     if not last.features.cover(pick(graph.x, ALL if change.edges is None else change.edges)):
         lag = STALE
@@ -97,15 +107,14 @@ def refit(graph: Graph, method: Method, option: str | float, last: Fit, change: 
         local=rows is not None and last.converged and last.shape == graph.shape_changes,
         softness=last.linear.softness,
     )
-    if step is Step.REVIEW:
-        return _review(graph, method, option, last.scores, last.effects)
-    if option == 0:
+    if step is Step.REVIEW or (option == 0 and isinstance(graph, Contests)):
+        return _review(graph, last.method, option, last.scores, last.effects)
+    if option == 0 and isinstance(graph, Graph):
         require_finite_scores(graph)
 
+    method, theta = last.method.following(graph, last.theta)
     equations, point = method.equations(graph, last.prior, last.features), last.point
-    point = (
-        evaluate(equations, point.theta, point) if rows is None else update(equations, point, rows)
-    )
+    point = evaluate(equations, theta, point) if rows is None else update(equations, point, rows)
     steps, converged = 0, step is Step.KEEP
     if step is Step.LOCAL and rows is not None:
         point, steps, converged = push(equations, point, graph, rows, LAG, graph.m // LOCAL_SHARE)
@@ -113,56 +122,55 @@ def refit(graph: Graph, method: Method, option: str | float, last: Fit, change: 
         step = Step.SWEEP
         point, steps, converged = newton(equations, point, Tolerance(2 * LAG), last.linear)
     progress = lag.after(step), graph.shape_changes, steps, converged
-    return Fit(equations, point, last.prior, last.features, last.linear, *progress)
+    return Fit(graph, method, equations, point, last.prior, last.features, last.linear, *progress)
 
 
-def _upset(graph: Graph, prior: Prior, edges: Ints | None) -> Ints | None:
+def _upset(graph: Graph | Contests, prior: Prior, edges: Ints | None) -> Ints | None:
     """The edges whose terms a change has altered; None if they are too many to list."""
     most = graph.m // LOCAL_SHARE
     if edges is None or len(edges) > most:
         return None
+    if isinstance(graph, Contests):  # Under drift, a result moves the whole of its items' curves.
+        return None if len(graph.time) else edges
     # An item's virtual ties are spread over all of its edges.
     return graph.edges_of(np.unique(graph.ends(edges)), most) if prior.ties else edges
 
 
 def _review(
-    graph: Graph,
+    graph: Graph | Contests,
     method: Method,
     option: str | float,
     scores: Floats | None,
     effects: Floats | None = None,
 ) -> Fit:
-    if option == 0:
+    if option == 0 and isinstance(graph, Graph):
         require_finite_scores(graph)
     features = Features.of(graph)
-    solved = features.solved
-    if option == "auto":
-        prior, tuned = auto_prior(graph, features)
-        prior, solved = method.adapt(graph, prior), solved and tuned
-    else:
-        prior = paper_prior(graph) if option == "paper" else Prior(float(option))
-    fit = _solve(graph, method, prior, features, scores, effects)
-    return replace(fit, converged=fit.converged and solved)
+    choice = method.choose(graph, features, option)
+    fit = _solve(graph, choice, features, scores, effects)
+    if option == 0 and isinstance(fit.equations, Joint):
+        require_determined(fit.equations, fit.point)
+    return replace(fit, converged=fit.converged and features.solved and choice.solved)
 
 
 def _solve(
-    graph: Graph,
-    method: Method,
-    prior: Prior,
+    graph: Graph | Contests,
+    choice: Choice[Any],
     features: Features,
     scores: Floats | None,
     effects: Floats | None = None,
     exactly: bool = True,
 ) -> Fit:
-    if scores is not None:
-        scores = np.concatenate([scores, np.zeros(graph.n - len(scores))])
-    effects = features.usable * (0.0 if effects is None else effects)
+    method, prior, theta, k = choice.method, choice.prior, choice.theta, len(features.usable)
     equations, linear = method.equations(graph, prior, features), LinearSolver()
-    point = evaluate(equations, np.concatenate([effects, method.start(graph, prior, scores)]))
+    if theta is None:
+        scores = None if scores is None else np.pad(scores, (0, graph.n - len(scores)))
+        theta = method.start(graph, equations, prior, scores)
+        theta[:k] = features.usable * (0.0 if effects is None else effects)
     tolerance = Tolerance(2 * LAG)
     if exactly:  # An effect counts for what it does to a predictor.
-        units = np.concatenate([features.limit, np.ones(graph.n)])
+        units = np.append(features.limit, np.ones(len(theta) - k))
         tolerance = Tolerance(1e-9 if graph.m <= policy.SMALL else 2e-6, units)
-    point, steps, converged = newton(equations, point, tolerance, linear)
+    point, steps, converged = newton(equations, evaluate(equations, theta), tolerance, linear)
     progress = Lag(), graph.shape_changes, steps, converged
-    return Fit(equations, point, prior, features, linear, *progress)
+    return Fit(graph, method, equations, point, prior, features, linear, *progress)

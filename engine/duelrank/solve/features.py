@@ -8,7 +8,7 @@ import numpy as np
 from duelrank.arrays.compiled import ALL, Floats, Mask, dot
 from duelrank.solve.design import Pairs
 from duelrank.solve.graph import Graph
-from duelrank.solve.linear.laplacian import Laplacian
+from duelrank.solve.joint.contests import Contests
 from duelrank.solve.linear.solver import LinearSolver
 
 # An event's pull on an effect grows with its value, so one wild value could outweigh all others.
@@ -32,7 +32,7 @@ class Features:
     solved: bool  # whether the solves behind `usable` succeeded
 
     @classmethod
-    def of(cls, graph: Graph) -> Self:
+    def of(cls, graph: Graph | Contests) -> Self:
         if not graph.x.size:
             none = np.zeros(graph.x.shape[1])
             return cls(none > 0, none, none > 0, none > 0, none, True)
@@ -44,9 +44,11 @@ class Features:
         capped, wild = (np.asarray(each.any(axis=0)) for each in (beyond, beyond[games > 0]))
         return cls(usable, limit, capped, wild, precision, solved)
 
+    def values(self, x: Floats) -> Floats:
+        return np.clip(x, -self.limit, self.limit) if self.capped.any() else x
+
     def design(self, graph: Graph) -> Pairs:
-        x = np.clip(graph.x, -self.limit, self.limit) if self.capped.any() else graph.x
-        return Pairs(graph.a, graph.b, x)
+        return Pairs(graph.a, graph.b, self.values(graph.x))
 
     def cover(self, x: Floats) -> bool:
         """Whether these choices still hold with more values. A first nonzero one ends them."""
@@ -63,16 +65,15 @@ def _limit(size: Floats, games: Floats) -> float:
     return FAR * float(size[order][np.argmax(games[order].cumsum() > few)])
 
 
-def _identified(graph: Graph, x: Floats) -> tuple[Mask, bool]:
+def _identified(graph: Graph | Contests, x: Floats) -> tuple[Mask, bool]:
     """The features that neither differences between items nor earlier features explain."""
     played, groups = (graph.won + graph.lost > 0).astype(np.float64), graph.groups
-    system = Laplacian.symmetric(graph.a, graph.b, played, np.zeros(graph.n))
-    items, linear, basis = Pairs(graph.a, graph.b, x[:, :0]), LinearSolver(), list[Floats]()
+    system, items, linear, basis = graph.gram(played), graph.design, LinearSolver(), list[Floats]()
     identified, solved = np.zeros(x.shape[1], np.bool_), True
     for feature, column in enumerate(x.T):
-        values = column * played
-        target = groups.center(system.spread(values[:, None])[:, 0])
-        by_item = linear.solve(system, groups, target, 1e-7)
+        values, totals = column * played, np.zeros((graph.n, 2))
+        items.accumulate(ALL, values, played, totals)
+        by_item = linear.solve(system, groups, totals[:, 0].copy(), 1e-7)
         solved &= by_item.solved
         rest = values - items.predict(by_item.solution, ALL) * played
         for earlier in basis:

@@ -4,7 +4,9 @@ import numpy as np
 
 from duelrank.arrays.compiled import DUST, Floats, Ints, kernel
 from duelrank.arrays.index import grown
-from duelrank.solve.groups import Groups
+from duelrank.solve.design import Pairs
+from duelrank.solve.groups import Forest, Groups
+from duelrank.solve.linear.laplacian import Laplacian
 
 WINS, LOSSES, TIES, GAMES = range(4)
 
@@ -31,9 +33,7 @@ class Graph:
         self._ties, self._record = np.zeros(0), np.zeros((0, 4))
         # Each item's edges form a linked list of ends: 2·edge + side + 1, with 0 for the last.
         self._first, self._next = np.zeros(0, np.int32), np.zeros(0, np.int32)
-        # Union-find: an item's parent plus one, or one minus the size of the group that it roots.
-        self._parent = np.zeros(0, np.int32)
-        self._groups: Groups | None = None
+        self._forest = Forest()
         self._reslice()
 
     def add(
@@ -48,9 +48,8 @@ class Graph:
             grown(array, m) for array in (self._a, self._b, self._won, self._lost, self._x)
         )
         self._ties, self._next = grown(self._ties, m), grown(self._next, 2 * m + 1)
-        self._record, self._first, self._parent = (
-            grown(array, n) for array in (self._record, self._first, self._parent)
-        )
+        self._record, self._first = grown(self._record, n), grown(self._first, n)
+        self._forest.grow(n)
         if x.size:
             self._x[edge] = x
         _link(self._a, self._b, self._first, self._next, self.m, edge, a, b)
@@ -63,11 +62,9 @@ class Graph:
         self.tied += tied
         if emptied:
             self.weight = float(self._won.sum() + self._lost.sum())  # Rounding may have left none.
-            self._parent[:] = 0
+            self._forest.clear()
             edge = np.arange(m, dtype=np.int32)
-        joined = _join(self._parent[:n], self._a, self._b, self._won, self._lost, edge)
-        if joined or emptied or n > self.n:
-            self._groups = None
+        joined = self._forest.join(self._a, self._b, self._won, self._lost, edge)
         self.shape_changes += emptied or joined > 8
         self.n, self.m = n, m
         self._reslice()
@@ -81,13 +78,20 @@ class Graph:
 
     @property
     def groups(self) -> Groups:
-        if self._groups is None:
-            self._groups = Groups(*_label(self._parent[: self.n]))
-        return self._groups
+        return self._forest.groups
 
     @property
     def games(self) -> Floats:
         return self.record[:, GAMES]
+
+    @property
+    def design(self) -> Pairs:
+        """Over the items, without features."""
+        return Pairs(self.a, self.b, self.x[:, :0])
+
+    def gram(self, weight: Floats) -> Laplacian:
+        """XᵀWX of `design`."""
+        return Laplacian.of(self.a, self.b, weight, np.zeros(self.n))
 
     def ends(self, edges: Ints) -> Ints:
         """The items at these edges, with repeats."""
@@ -97,14 +101,20 @@ class Graph:
         """The edges at these items, with repeats; None if there are more than `most`."""
         if len(items) * 2 * self.m > most * self.n:
             return None
-        edges = np.empty(most + len(items), np.int32)
-        count = _walk(self._first[items], self._next, edges, most)
-        return edges[:count] if count <= most else None
+        ends = follow_lists(self._first[items], self._next, most)
+        return None if ends is None else np.right_shift(ends, 1, out=ends)
 
     def _reslice(self) -> None:
         self.a, self.b, self.x = self._a[: self.m], self._b[: self.m], self._x[: self.m]
         self.won, self.lost = self._won[: self.m], self._lost[: self.m]
         self.ties, self.record = self._ties[: self.m], self._record[: self.n]
+
+
+def follow_lists(firsts: Ints, following: Ints, most: int) -> Ints | None:
+    """The entries of linked lists that count from 1, each less one; None if over `most`."""
+    entries = np.empty(most + len(firsts), np.int32)
+    count = _walk(firsts, following, entries, most)
+    return entries[:count] if count <= most else None
 
 
 @kernel
@@ -159,55 +169,14 @@ def _add_counts(
 
 
 @kernel
-def _join(parent: Ints, a: Ints, b: Ints, won: Floats, lost: Floats, edge: Ints) -> int:
-    """Unite the groups at each edge. Return the size of the largest group that was swallowed."""
-    largest = 0
-    for e in edge:
-        i, j = a[e], b[e]
-        if parent[i] == parent[j] and parent[i] > 0:
-            continue
-        while parent[i] > 0:
-            i = parent[i] - 1
-        while parent[j] > 0:
-            j = parent[j] - 1
-        for item, root in ((a[e], i), (b[e], j)):
-            if item != root:
-                parent[item] = root + 1
-        if i != j and won[e] + lost[e] > 0:
-            if parent[i] > parent[j]:
-                i, j = j, i
-            largest = max(largest, 1 - parent[j])
-            parent[i] += parent[j] - 1
-            parent[j] = i + 1
-            if 1 - parent[i] == len(parent):
-                break
-    return largest
-
-
-@kernel
-def _label(parent: Ints) -> tuple[Ints, Floats]:
-    label, size = np.empty(len(parent), np.int32), np.zeros(len(parent))
-    for item in range(len(parent)):
-        root = item
-        while parent[root] > 0:
-            root = parent[root] - 1
-        label[item] = root
-        if root == item:
-            size[item] = 1 - parent[item]
-        else:
-            parent[item] = root + 1
-    return label, size
-
-
-@kernel
-def _walk(ends: Ints, following: Ints, edges: Ints, most: int) -> int:
+def _walk(ends: Ints, following: Ints, entries: Ints, most: int) -> int:
     """Follow many lists in step, so that their cache misses overlap."""
     count, alive = 0, len(ends)
     while alive and count <= most:
         remaining = 0
         for end in ends[:alive]:
             if end:
-                edges[count] = (end - 1) >> 1
+                entries[count] = end - 1
                 ends[remaining] = following[end]
                 count, remaining = count + 1, remaining + 1
         alive = remaining

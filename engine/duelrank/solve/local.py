@@ -5,13 +5,19 @@ import numpy as np
 from duelrank.arrays.compiled import Ints
 from duelrank.solve.equations import Equations, Point, update
 from duelrank.solve.graph import Graph
+from duelrank.solve.joint.contests import Contests
 from duelrank.solve.newton import Solution
 
 ROUNDS = 40
 
 
 def push(
-    equations: Equations, point: Point, graph: Graph, edges: Ints, tolerance: float, budget: int
+    equations: Equations,
+    point: Point,
+    graph: Graph | Contests,
+    edges: Ints,
+    tolerance: float,
+    budget: int,
 ) -> Solution:
     """Solve around changed `edges`, to `tolerance` standard errors for each item.
 

@@ -39,7 +39,7 @@ def newton(
         units = tolerance.units
         if units is None:
             units = np.sqrt(equations.information(point.theta[: len(diagonal)], diagonal))
-        local = np.abs(residual / diagonal * units).max(initial=0)  # as if nothing else moved
+        local = np.abs(equations.relax(residual, diagonal) * units).max(initial=0)
         if not np.isfinite(local):
             break
         bound = local * max(linear.softness, linear.condition)

@@ -56,6 +56,15 @@ class Walk:
     def shape(self) -> tuple[int, int]:
         return len(self.pairs), len(self.precision)
 
+    def whole(self, rows: slice) -> slice:
+        return rows
+
+    def scores(self, theta: Floats) -> Floats:
+        return theta
+
+    def relax(self, residual: Floats, diagonal: Floats) -> Floats:
+        return residual / diagonal
+
     def terms(self, theta: Floats, rows: Rows) -> tuple[Floats, ...]:
         won, lost = self.results(rows)
         each = rate(won + lost, self.fractions)
@@ -116,8 +125,8 @@ class Walk:
         virtual = 4 * self.precision * stationary
         typical = rate(np.mean(games, where=games > 0, keepdims=True), self.fractions)
         return Sandwich(
-            Laplacian.symmetric(a, b, lever * information, virtual / (1 + stationary)),
-            Laplacian.symmetric(a, b, lever * (lever * information), virtual * typical),
+            Laplacian.of(a, b, lever * information, virtual / (1 + stationary)),
+            Laplacian.of(a, b, lever * (lever * information), virtual * typical),
             float(information.sum()),
         )
 

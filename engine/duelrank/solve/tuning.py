@@ -12,16 +12,20 @@ step is continuous, so no event makes the prior jump.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from duelrank.arrays.compiled import ALL, Floats, dot, ramp
 from duelrank.models.links import Logit
 from duelrank.models.prior import Prior
-from duelrank.solve.design import Pairs, add_to_ends
+from duelrank.solve.design import add_to_ends
 from duelrank.solve.evidence import BELIEF, Posterior, propagate
 from duelrank.solve.features import Features
 from duelrank.solve.graph import Graph
+from duelrank.solve.groups import Groups
+from duelrank.solve.joint.contests import Contests
 from duelrank.solve.linear.laplacian import Laplacian
 from duelrank.solve.linear.solver import LinearSolver
 
@@ -34,23 +38,42 @@ CHANCE = 3.0  # standard errors of a correlation that count for nothing
 TOUR = 0.3  # the correlation, beyond those, of a full tour
 
 
-def paper_prior(graph: Graph) -> Prior:
-    """The paper's √(np log n / L), times L because our likelihood sums over events."""
+# The log of how much smoother the scores get under a loose prior, and whether that was solved for
+Lift = Callable[[Prior, float], tuple[float, bool]]
+
+
+def fixed_prior(graph: Graph | Contests, option: str | float) -> Prior:
+    """The paper's is √(np log n / L), times L because our likelihood sums over events."""
+    if option != "paper":
+        return Prior(float(option))
     items = int(graph.groups.active.sum())
-    return Prior(math.sqrt(2 * graph.weight / items * math.log(items)))
+    return Prior(math.sqrt(graph.games.sum() / items * math.log(items)))
 
 
 def auto_prior(graph: Graph, features: Features) -> tuple[Prior, bool]:
-    """The prior for the logistic MLE, and whether the solve behind it succeeded."""
-    posterior = propagate(graph, features)
-    apart = _differences(graph, posterior.means) if graph.x.size else posterior.margins
-    items, games = int(graph.groups.active.sum()), graph.won + graph.lost
-    # Each pair that met counts in full, so that a half-life does not close this gate.
-    enough = ramp(2 * np.maximum(games, games > 0).sum() / items, *GAMES)
-    loose = Prior(1 / items, NEWCOMERS, ties=1.0)
-    ladder, solved = _ladder(graph, posterior, apart, loose) if enough else (0.0, True)
-    ladder, tour = enough * ladder, enough * _tour(graph, posterior.means)
-    plain = _ridge_for_mode(graph, posterior, apart)
+    """The prior for the logistic MLE of pairs, and whether the solve behind it succeeded."""
+    posterior, games = propagate(graph, features), graph.won + graph.lost
+    apart = graph.design.predict(posterior.means, ALL) if graph.x.size else posterior.margins
+    slope, _ = Logit().terms(posterior.margins, graph.won, graph.lost)
+    outwards = float(dot(apart, slope) - dot(apart, posterior.slope))
+    plain = ridge_for_mode(posterior.ridge, outwards, posterior.means)
+    meetings, lift = 2 * np.maximum(games, games > 0).sum(), partial(_lift, graph, posterior, apart)
+    return blend(graph, plain, posterior.means, meetings, lift)
+
+
+def blend(
+    graph: Graph | Contests, plain: float, means: Floats | None, meetings: float, lift: Lift
+) -> tuple[Prior, bool]:
+    """From the evidence's `plain` ridge. Without `means`, it is no tour.
+
+    `meetings` are the items' games with each contest in full, so that no half-life closes a gate.
+    """
+    items = int(graph.groups.active.sum())
+    enough, loose = ramp(meetings / items, *GAMES), Prior(1 / items, NEWCOMERS, ties=1.0)
+    # A ladder's slope shows in the gradient only as a share of about 1 / items.
+    smoother, solved = lift(loose, min(0.3 / items, 1e-3)) if enough else (0.0, True)
+    ladder = enough * ramp(smoother, *map(math.log, SMOOTHER))
+    tour = 0.0 if means is None else enough * _tour(graph.groups, graph.games, means)
     ridge = plain * (1 - tour / 2)
     ridge *= min(loose.ridge / ridge, 1) ** ladder
     # In a widely spread field, neither the mean nor an item's opponents say much about it.
@@ -59,61 +82,58 @@ def auto_prior(graph: Graph, features: Features) -> tuple[Prior, bool]:
     return Prior(ridge, NEWCOMERS * either * max(firmness, 0.25), ties), solved
 
 
-def _ridge_for_mode(graph: Graph, posterior: Posterior, apart: Floats) -> float:
+def ridge_for_mode(ridge: float, outwards: float, means: Floats) -> float:
     """The λ that puts the posterior's mode as far out as the evidence's λ puts its mean.
 
     A fit is a mode, and the likelihood's flat side keeps that nearer to zero than the mean.
+    `outwards` is the objective's slope along the means, at the means.
     """
-    slope, _ = Logit().terms(posterior.margins, graph.won, graph.lost)
-    outwards = dot(apart, slope) - dot(apart, posterior.slope)
-    change = outwards / (dot(posterior.means, posterior.means) + BELIEF[1])
-    return posterior.ridge + float(np.clip(change, -posterior.ridge / 2, 0))
+    return ridge + float(np.clip(outwards / (dot(means, means) + BELIEF[1]), -ridge / 2, 0))
 
 
-def _ladder(graph: Graph, posterior: Posterior, apart: Floats, loose: Prior) -> tuple[float, bool]:
+def roughness(groups: Groups, games: Floats, scores: Floats, between: float) -> float:
+    """1 where opponents' scores are unrelated, and near 0 where they are close.
+
+    `between` sums the squared gap in scores over all games.
+    """
+    centered, tiny = _centered(groups, games, scores), 5e-10 * float(games.sum())
+    return min((between + tiny) / (float(dot(centered, games * centered)) + tiny), 1.0)
+
+
+def _lift(
+    graph: Graph, posterior: Posterior, apart: Floats, loose: Prior, tolerance: float
+) -> tuple[float, bool]:
     """By how much lifting the ridge would bring opponents' scores together, against their spread.
 
     Matchmaking pairs near equals too, but there the records show it, with the ridge or without.
     """
-    games, means, items = graph.won + graph.lost, posterior.means, graph.groups.active.sum()
+    games, means = graph.won + graph.lost, posterior.means
     # One Newton step from the means, under the loose prior. A virtual tie acts as a spring.
-    springs, precision = (
-        loose.virtual_ties(games, graph.a, graph.b, graph.games) / 4,
-        loose.precision(graph.games),
-    )
+    springs = loose.virtual_ties(games, graph.a, graph.b, graph.games) / 4
+    precision = loose.precision(graph.games)
     weight, totals = posterior.curvature + springs, np.zeros((graph.n, 2))
     add_to_ends(graph.a, graph.b, posterior.slope - springs * apart, weight, weight, totals)
     system = Laplacian(graph.a, graph.b, weight, weight, precision, totals[:, 1] + precision)
-    # A ladder's slope shows in the gradient only as a share of about 1 / items.
-    gradient, tolerance = totals[:, 0] - precision * means, min(0.3 / items, 1e-3)
+    gradient = totals[:, 0] - precision * means
     step, _, solved = LinearSolver().solve(system, graph.groups, gradient, tolerance)
-
-    def roughness(scores: Floats, apart: Floats) -> float:
-        """1 where opponents' scores are unrelated, and near 0 where they are close."""
-        centered, tiny = _centered(graph, scores), 1e-9 * graph.weight
-        between = float(np.einsum("e,e,e", games, apart, apart))
-        return min((between + tiny) / (float(dot(centered, graph.games * centered)) + tiny), 1.0)
-
-    lifted = means + step
-    smoother = math.log(roughness(means, apart) / roughness(lifted, _differences(graph, lifted)))
-    return ramp(smoother, *map(math.log, SMOOTHER)), solved
+    before, after = (
+        roughness(graph.groups, graph.games, scores, float(np.einsum("e,e,e", games, gap, gap)))
+        for scores, gap in ((means, apart), (means + step, graph.design.predict(means + step, ALL)))
+    )
+    return math.log(before / after), solved
 
 
-def _tour(graph: Graph, means: Floats) -> float:
+def _tour(groups: Groups, games: Floats, means: Floats) -> float:
     """By the correlation, over games, between a player's score and its log number of games."""
-    games = np.maximum(graph.games, 0)
-    scores, busy = _centered(graph, means), _centered(graph, np.log1p(games))
+    games = np.maximum(games, 0)
+    scores, busy = _centered(groups, games, means), _centered(groups, games, np.log1p(games))
     spreads = dot(scores, games * scores) * dot(busy, games * busy)
-    correlation = dot(scores, games * busy) / (math.sqrt(spreads) + 1e-9 * graph.weight)
+    correlation = dot(scores, games * busy) / (math.sqrt(spreads) + 5e-10 * games.sum())
     error = math.sqrt(dot(games * busy, games * busy) / games.sum())
     error /= math.sqrt(dot(busy, games * busy)) + 1e-9
     return ramp(float(correlation) - CHANCE * error, 0, TOUR)
 
 
-def _differences(graph: Graph, scores: Floats) -> Floats:
-    return Pairs(graph.a, graph.b, graph.x[:, :0]).predict(scores, ALL)
-
-
-def _centered(graph: Graph, values: Floats) -> Floats:
+def _centered(groups: Groups, games: Floats, values: Floats) -> Floats:
     """Less their mean over each group's games."""
-    return values - graph.groups.means(values * graph.groups.shares(np.maximum(graph.games, 0)))
+    return values - groups.means(values * groups.shares(np.maximum(games, 0)))

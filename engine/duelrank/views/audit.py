@@ -1,20 +1,27 @@
 """Checks of a fit against all of its events, repeated only as often as they can have changed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from duelrank.arrays.compiled import DUST, Floats, dot, ramp
+from duelrank.certainty.clusters import overdispersion
 from duelrank.ledger.entries import Entries
+from duelrank.models.likelihood import dispersion
+from duelrank.models.orders import OPENS, Orders
 from duelrank.options import UNITS
-from duelrank.solve.design import add_to_ends
+from duelrank.solve.estimate import Fit
 from duelrank.solve.graph import Graph
+from duelrank.solve.groups import sum_by
+from duelrank.solve.joint.contests import Contests
+from duelrank.solve.joint.objective import Joint
 from duelrank.solve.unbeaten import has_circle
-from duelrank.views.dependence import Dependence, Sample
-from duelrank.views.residuals import Forecaster, Residuals
+from duelrank.views.dependence import EVIDENCE, Dependence, Sample
+from duelrank.views.forecaster import Forecaster
+from duelrank.views.residuals import Residuals
 from duelrank.views.selection import Selection
 
 FEW = 25_000  # tallies; up to here, every refit has an audit
@@ -35,30 +42,33 @@ class Audit:
         cls,
         selection: Selection,
         read: Callable[[], Entries],
-        graph: Graph,
+        graph: Graph | Contests,
+        fit: Fit,
         forecaster: Forecaster,
-        dispersion: float,
+        spread: float,
     ) -> Self:
         """`read` gives all of the graph's entries. It is called only where they are needed."""
         units, auto = selection.options.units, selection.options.cluster == "auto"
-        repeating = _repeating(graph) if auto else 0.0
+        repeating = _repeating(graph) if auto and isinstance(graph, Graph) else 0.0
         if auto:
             units = tuple(unit for unit in UNITS if unit in selection.ledger.columns)
-            screened = graph.m > SAMPLE and not selection.features  # so that an edge is a pair
-            if repeating or not screened or _repeats_show(graph, forecaster, dispersion):
+            if repeating or _may_repeat(graph, selection, forecaster, spread):
                 units = (*units, "pair")
         audit = cls(Dependence(), 0.0)
         entries = read() if units or selection.ledger.sided else None
         if entries is not None and entries.sides is not None:
             some = entries.filter(np.arange(len(entries)) % (len(entries) // SAMPLE + 1) == 0)
-            audit.side_a = _side_a(Residuals.of(selection, some, forecaster), dispersion)
+            audit.side_a = _side_a(Residuals.of(selection, some, forecaster), spread)
         if entries is not None and units:
-            residuals, totals = Residuals.of(selection, entries, forecaster), np.zeros((graph.n, 2))
-            variance = residuals.variance
-            add_to_ends(entries.a, entries.b, residuals.excess, variance, variance, totals)
-            audit.dependence = Dependence.of(
-                Sample(residuals, totals, dispersion, auto, repeating), units
-            )
+            residuals = Residuals.of(selection, entries, forecaster)
+            members = residuals.members
+            totals = sum_by(members.item, np.stack([members.excess, members.variance], 1), graph.n)
+            if forecaster.log_tie is not None:  # Residuals are in points, which ties steady.
+                spread = dispersion(graph.tied, float(members.variance.sum()) / 2)
+            sample = Sample(residuals, totals, spread, auto, repeating)
+            audit.dependence = Dependence.of(sample, units)
+        if auto and isinstance(graph, Contests) and graph.kinds.orders:
+            audit.dependence = replace(audit.dependence, misfit=_misfit(graph, fit))
         return audit
 
     def follow(self, selection: Selection, entries: list[Entries], share: float) -> bool:
@@ -83,7 +93,41 @@ def _repeating(graph: Graph) -> float:
     return sure if sure and has_circle(graph) else 0.0
 
 
-def _repeats_show(graph: Graph, forecaster: Forecaster, dispersion: float) -> bool:
+def _misfit(contests: Contests, fit: Fit) -> Floats | None:
+    design, equations = contests.design, fit.equations
+    eta = (
+        equations.design.predict(fit.theta)
+        if isinstance(equations, Joint)
+        else design.predict(fit.scores)
+    )
+    slope, bend = Orders(contests.marks).of_one(eta)[:2]
+    sums = np.stack([bend, slope**2, (slope**2 - bend) ** 2], axis=1) * contests.count[:, None]
+    by_item = sum_by(
+        design.members, np.repeat(sums, design.stop - design.start, axis=0), contests.n
+    )
+    found = overdispersion(*by_item.T)
+    if not (belief := ramp(found.evidence, *EVIDENCE)):
+        return None
+    duels = contests.won + contests.lost  # which vary as they should, and dilute the rest
+    others = np.bincount(
+        design.members, np.repeat(duels / 5, design.stop - design.start), contests.n
+    )
+    return np.asarray(1 + belief * found.each * by_item[:, 0] / (by_item[:, 0] + others + 1e-300))
+
+
+def _may_repeat(
+    graph: Graph | Contests, selection: Selection, forecaster: Forecaster, spread: float
+) -> bool:
+    """Whether repeats of a pair need a closer look."""
+    if isinstance(graph, Contests):
+        met = graph.count if not len(graph.time) + len(graph.margin) + graph.x.size else None
+        return graph.kinds.duels and (met is None or bool((met[graph.marks == OPENS] > 1).any()))
+    if graph.m <= SAMPLE or selection.features:  # With features, an edge is not a pair.
+        return True
+    return _repeats_show(graph, forecaster, spread)
+
+
+def _repeats_show(graph: Graph, forecaster: Forecaster, spread: float) -> bool:
     """A quick look at the pairs that met most often."""
     games = graph.won + graph.lost
     edges = np.flatnonzero(games > 1)
@@ -95,11 +139,11 @@ def _repeats_show(graph: Graph, forecaster: Forecaster, dispersion: float) -> bo
     residuals = Residuals(Entries(edges, a, b, counts, pl.DataFrame()), counts, graph.x[edges], p)
     totals: Floats = np.zeros((graph.n, 2))
     totals[:, 1] = graph.games * residuals.variance.sum() / max(residuals.games.sum(), 1)
-    sample = Sample(residuals, totals, dispersion, auto=True)
+    sample = Sample(residuals, totals, spread, auto=True)
     return bool(Dependence.of(sample, ("pair",)).correlations)
 
 
-def _side_a(residuals: Residuals, dispersion: float) -> float:
+def _side_a(residuals: Residuals, spread: float) -> float:
     games, _, excess = residuals.side_a()
-    variance = dispersion * dot(games, residuals.p * (1 - residuals.p)) + 1
+    variance = spread * dot(games, residuals.p * (1 - residuals.p)) + 1
     return float(excess.sum() / games.sum()) if excess.sum() ** 2 > SIDE_Z**2 * variance else 0.0

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from duelrank.arrays.compiled import Floats, Ints, Keys, Mask, ramp
+from duelrank.arrays.compiled import Floats, Keys, Mask, ramp
 from duelrank.arrays.index import combined, pair_keys, row_hashes
 from duelrank.certainty.clusters import Cells, Correlation, Votes, correlation
 from duelrank.certainty.errors import Inflation
@@ -17,7 +17,8 @@ from duelrank.certainty.ranks import Z95
 from duelrank.events.tallies import TAG
 from duelrank.ledger.entries import Entries
 from duelrank.options import UNITS
-from duelrank.views.residuals import Residuals
+from duelrank.views.lineups import lineups_of, sizes
+from duelrank.views.residuals import Members, Residuals
 
 # Standard errors of evidence, from ignored to fully believed. Independent votes pass the first in
 # under 1% of boards, and then barely widen the errors (`benchmarks.dependence`).
@@ -51,21 +52,19 @@ class Sample:
         return max(shown, self.repeating * (unit == "pair"))
 
     def of_items(self, units: Units) -> Measured:
-        residuals = self.residuals
-        keys, rows = _clusters(residuals.entries, units)
-        sums = residuals.games, residuals.variance, residuals.squares
-        games, variance, squares = (np.tile(each[rows], 2) for each in sums)
-        excess = np.concatenate([residuals.excess[rows], -residuals.excess[rows]])
-        votes = Votes(_ends(residuals.entries, rows), games, variance, excess, squares)
-        return self._measure(np.tile(keys, 2), votes, self.totals)
+        members = self.residuals.members
+        keys, rows = _clusters(self.residuals.entries, units)
+        if not rows.all():
+            members = Members._make(each[rows[members.entry]] for each in members)
+        return self._measure(keys[members.entry], Votes(*members[1:]), self.totals)
 
     def of_feature(self, x: Floats, units: Units) -> Measured:
         residuals = self.residuals
         keys, rows = _clusters(residuals.entries, units)
         variance, excess = x * x * residuals.variance, x * residuals.excess
         sums = residuals.games * (x != 0), variance, excess, x * x * residuals.squares
-        votes = Votes(np.zeros(len(keys), np.int32), *(each[rows] for each in sums))
-        return self._measure(keys, votes, np.array([[excess.sum(), variance.sum()]]))
+        votes = Votes(np.zeros(rows.sum(), np.int32), *(each[rows] for each in sums))
+        return self._measure(keys[rows], votes, np.array([[excess.sum(), variance.sum()]]))
 
     def _measure(self, keys: Keys, votes: Votes, totals: Floats) -> Measured:
         cells, others = Cells(), keys
@@ -83,6 +82,7 @@ class Dependence:
 
     _clusterings: Sequence[Clustering] = ()
     _effects: Sequence[float] = ()
+    misfit: Floats | None = None  # (n,) how much more each item's places vary than they should
 
     @classmethod
     def of(cls, sample: Sample, units: Units) -> Self:
@@ -103,12 +103,16 @@ class Dependence:
     def add(self, entries: Entries, counts: Floats) -> None:
         for clustering in self._clusterings:
             keys, rows = _clusters(entries, clustering.units)
-            games = np.einsum("ec->e", counts)[rows]
-            clustering.cells.add(np.tile(keys, 2), _ends(entries, rows), np.tile(games, 2))
+            lineups = lineups_of(entries.filter(rows))
+            keys, games = (np.repeat(v[rows], sizes(lineups)) for v in (keys, counts.sum(axis=1)))
+            clustering.cells.add(keys, lineups.members, games)
 
     def inflation(self, games: Floats) -> Inflation:
         items = _inflation(self._clusterings, games) if self._clusterings else None
-        return Inflation(items, np.array(self._effects or [1.0]))
+        if self.misfit is not None:
+            misfit = np.pad(self.misfit, (0, len(games) - len(self.misfit)), constant_values=1)
+            items = misfit if items is None else misfit * items
+        return Inflation(items, np.array(self._effects))
 
 
 def _clusterings(
@@ -142,7 +146,7 @@ def _inflation(clusterings: Sequence[Clustering], games: Floats) -> Floats:
 
 
 def _clusters(entries: Entries, units: Units) -> tuple[Keys, Mask]:
-    """A key for each entry that has all of these units, and which entries those are."""
+    """A key for each entry, and which entries have all of these units."""
     columns = [unit if unit in UNITS else TAG + unit for unit in units if unit != "pair"]
     rows = np.full(len(entries), set(columns) <= set(entries.details.columns))
     keys = np.zeros(len(entries), np.uint64)
@@ -152,9 +156,7 @@ def _clusters(entries: Entries, units: Units) -> tuple[Keys, Mask]:
             rows &= entries.details[column].is_not_null().to_numpy()
     if "pair" in units:
         a, b = entries.a, entries.b
+        if entries.lineups is not None:  # An order's line-up is its result, so it always repeats.
+            rows &= (a >= 0) | (np.diff(entries.lineups.first_side)[(~a).clip(0)] == 2)
         keys = combined(keys, pair_keys(np.minimum(a, b), np.maximum(a, b)))
-    return keys[rows], rows
-
-
-def _ends(entries: Entries, rows: Mask) -> Ints:
-    return np.concatenate([entries.a[rows], entries.b[rows]])
+    return keys, rows

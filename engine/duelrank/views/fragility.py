@@ -5,21 +5,26 @@ leave-one-out argument of Chen, Fan, Ma and Wang, computed. That says which even
 and refits say how many. Broderick, Giordano and Meager (2020) call it the most influential set.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
-import polars as pl
 
-from duelrank.arrays.compiled import Floats, Ints
+from duelrank.arrays.compiled import ALL, Floats, Ints
+from duelrank.arrays.lineups import UNPLACED
+from duelrank.errors import FitError
 from duelrank.events.values import Outcome
-from duelrank.solve.estimate import Start, first_fit
+from duelrank.solve.estimate import Fit, Start
+from duelrank.solve.graph import Graph
+from duelrank.solve.joint.objective import Joint
 from duelrank.solve.linear.laplacian import Laplacian
-from duelrank.solve.linear.solver import LinearSolver
-from duelrank.solve.spectral import TooFarApart
-from duelrank.solve.unbeaten import Unbounded
+from duelrank.solve.linear.solver import LinearSolver, System
+from duelrank.views.forecaster import Forecaster
+from duelrank.views.lineups import lineups_of, sides_among, sides_without
 from duelrank.views.residuals import Residuals
 from duelrank.views.standings import Standings
 from duelrank.views.view import View
@@ -27,8 +32,6 @@ from duelrank.views.view import View
 NEAREST = 3  # items on each side of the cut that are paired up
 TRIED = 2  # of those pairs, the most promising
 PRECISION = 0.02  # of the count, to which refits narrow it down
-
-_POINTS = np.array([1.0, 0.0, 0.5, 0.5])  # of `a`, by outcome
 
 
 class Plan(NamedTuple):
@@ -73,36 +76,55 @@ class _Trial:
         self._view, selection = view, view.live.selection
         self._standings = Standings.of(view.live, view.forecaster.scores)
         self._residuals = Residuals.of(selection, view.live.entries(), view.forecaster)
-        entries, listed = self._residuals.entries, self._standings.listed
+        entries, self._lineups = self._residuals.entries, lineups_of(self._residuals.entries)
         # A hidden item's results stay, since the answer would name it.
-        self._counts = (entries.counts * (listed[entries.a] & listed[entries.b])[:, None]).ravel()
+        unlisted = ~sides_without(self._lineups, np.flatnonzero(~self._standings.listed))
+        self._counts = (
+            entries.counts * (sides_among(self._lineups, unlisted) == 0)[:, None]
+        ).ravel()
         self._swaps: dict[tuple[int, int], dict[str, str]] = {}
 
     def plans(self) -> list[Plan]:
-        standings, residuals, fit = self._standings, self._residuals, self._view.fitter.fit
-        k, entries, graph = standings.top, residuals.entries, self._view.live.graph
+        standings, fit, k = self._standings, self._view.fitter.fit, self._standings.top
         if fit is None or len(standings.ranked) <= k:
             return []
         rivals = standings.head[k : min(k + NEAREST, len(standings.ranked))]
         leaders = standings.head[max(k - NEAREST, 0) : k]
-        steepness = self._view.link.steepness
-        ridge = fit.prior.precision(graph.games) / steepness**2
-        hessian = Laplacian.symmetric(entries.a, entries.b, residuals.variance, ridge)
-        linear, influence = LinearSolver(), {}
-        for item in (*leaders, *rivals):
-            target = graph.groups.center((np.arange(graph.n) == item).astype(np.float64))
-            column = linear.solve(hessian, graph.groups, target, 1e-3).solution / steepness
-            influence[item] = (column[entries.a] - column[entries.b]) * residuals.fade
-        cells = np.flatnonzero(self._counts > 0)
-        gradient = _POINTS[cells % 4] - residuals.p[cells // 4]
+        cells, response = np.flatnonzero(self._counts > 0), self._response(fit)
+        influence = {
+            item: self._residuals.influence(response(item)).ravel()[cells]
+            for item in (*leaders, *rivals)
+        }
         return [
             self._plan(
                 cells,
-                gradient * (influence[leader] - influence[rival])[cells // 4],
+                influence[leader] - influence[rival],
                 standings.scores[leader] - standings.scores[rival],
             )
             for leader, rival in product(leaders, rivals)
         ]
+
+    def _response(self, fit: Fit) -> Callable[[int], Forecaster]:
+        """An item's column of H⁻¹, in units of a slope in points."""
+        view, graph, equations, linear = self._view, fit.graph, fit.equations, LinearSolver()
+        link, groups = view.link, graph.groups
+        hessian: System
+        if isinstance(equations, Joint):
+            hessian = equations.hessian(fit.point)
+        else:
+            assert isinstance(graph, Graph)
+            p = link.probability(graph.design.predict(view.forecaster.scores, ALL))
+            weight = (graph.won + graph.lost) * p * (1 - p) * link.steepness**2
+            hessian = Laplacian.of(graph.a, graph.b, weight, fit.prior.precision(graph.games))
+
+        def response(item: int) -> Forecaster:
+            target = groups.contrasts(np.array([item])) * link.steepness
+            if not isinstance(equations, Joint):
+                return Forecaster(link, linear.solve(hessian, groups, target[:, 0], 1e-3).solution)
+            column = linear.solve(hessian, groups, equations.readout.transposed(target)[:, 0], 1e-3)
+            return Forecaster.of(fit, column.solution, link, groups, view.live.selection.features)
+
+        return response
 
     def available(self, plan: Plan) -> int:
         return int(np.ceil(self._counts[plan.cells]).sum())
@@ -114,17 +136,27 @@ class _Trial:
         return self._swaps[id(plan), count]
 
     def results(self, plan: Plan, count: int) -> list[dict[str, Any]]:
-        cells, weights = self._removed(plan, count)
-        entries, names = self._residuals.entries, self._standings.names
-        results = pl.DataFrame(
-            {
-                "a": names.gather(entries.a[cells // 4]),
-                "b": names.gather(entries.b[cells // 4]),
-                "winner": [Outcome(cell % 4).name.lower() for cell in cells],
-                "weight": weights,
-            }
+        totals: dict[bytes, float] = defaultdict(float)
+        for cell, weight in zip(*self._removed(plan, count), strict=True):
+            totals[msgspec.json.encode(self._event(*divmod(int(cell), 4)))] += float(weight)
+        return [
+            {**msgspec.json.decode(event), "weight": weight} for event, weight in totals.items()
+        ]
+
+    def _event(self, entry: int, outcome: int) -> dict[str, Any]:
+        lineup, names = self._lineups.take(np.array([entry], np.int32)), self._standings.names
+        teams = [
+            sorted(names.gather(side))
+            for side in np.split(lineup.members, lineup.first_member[1:-1])
+        ]
+        sides, placed = (
+            [team if len(team) > 1 else team[0] for team in teams],
+            lineup.places != UNPLACED,
         )
-        return results.group_by("a", "b", "winner", maintain_order=True).sum().to_dicts()
+        if len(sides) == 2:
+            return {"a": sides[0], "b": sides[1], "winner": Outcome(outcome).name.lower()}
+        event = {"order": sides[: placed.sum()], "places": lineup.places[placed].tolist()}
+        return event if placed.all() else {**event, "unplaced": sides[placed.sum() :]}
 
     def _plan(self, cells: Ints, influence: Floats, gap: float) -> Plan:
         helpful = np.flatnonzero(influence > 0)
@@ -150,8 +182,8 @@ class _Trial:
         if not len(graph.groups.roots) or graph.games.max() <= 0:
             return {}  # No result is left, or only some that have faded below rounding.
         try:
-            fit = first_fit(graph, view.fitter.method, view.options.prior, start)
-        except (Unbounded, TooFarApart):
+            fit = view.fitter.first_fit(view.live.selection, graph, start)
+        except FitError:
             return {}
         after = replace(before, scores=fit.scores, record=graph.record, groups=graph.groups)
         old, new = (list(each.head[: min(each.top, len(each.ranked))]) for each in (before, after))

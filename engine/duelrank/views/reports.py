@@ -8,7 +8,9 @@ import polars as pl
 
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import ViewOptions
-from duelrank.views.residuals import Forecaster, Residuals
+from duelrank.views.forecaster import Forecaster
+from duelrank.views.opponents import opponents
+from duelrank.views.residuals import Residuals
 from duelrank.views.selection import Selection
 from duelrank.views.view import View
 from duelrank.views.voters import judge_voters
@@ -22,19 +24,12 @@ class Capture:
     options: ViewOptions
     forecaster: Forecaster
 
-    def opponents(self) -> pl.DataFrame:
-        """Columns item, opponent, wins, losses and ties, both ways round and sorted by item."""
+    def opponents(self, item: str | None = None) -> pl.DataFrame:
+        """Columns item, opponent, wins, losses and ties, sorted by item; all items' or one's."""
         selection = Selection(self.ledger, self.options)
         entries, names = selection.select(self.ledger.entries()), selection.naming.values
-        unnamed = np.union1d(selection.hidden(), selection.erased())
-        secret = np.isin(entries.a, unnamed) | np.isin(entries.b, unnamed)
-        entries = replace(entries, sides=None).filter(entries.counts.any(axis=1) & ~secret)
-        a, b, (wins, losses, ties, both_bad) = entries.a, entries.b, entries.counts.T
-        columns = ["item", "opponent", "wins", "losses", "ties"]
-        sides = [a, b, wins, losses, ties + both_bad], [b, a, losses, wins, ties + both_bad]
-        records = pl.concat(pl.DataFrame(side, columns, orient="col") for side in sides)
-        if not selection.plain:
-            records = records.group_by("item", "opponent", maintain_order=True).sum()
+        only = None if item is None else selection.naming.find([item])
+        records = opponents(selection, entries, self.forecaster.scores, only)
         place = names.arg_sort().arg_sort()  # Sorting numbers is far quicker than names.
         records = records[place.gather(records["item"]).arg_sort()]
         return records.with_columns(

@@ -8,6 +8,7 @@ import numpy as np
 from duelrank.arrays.compiled import DUST, Floats, Ints, Mask
 from duelrank.arrays.index import Index, grown
 from duelrank.errors import FitError
+from duelrank.events.values import parse_time
 from duelrank.ledger.entries import Entries
 from duelrank.ledger.ledger import Ledger
 from duelrank.ledger.rollup import ROLLED_UP
@@ -23,7 +24,9 @@ class Timing:
         self._untimed = self._rolled_up = self._timed = 0.0  # events, before any window
         self._told = np.zeros(3)  # of the public events: those untimed, rolled up and yet to come
         self._next = math.inf  # the first time that is yet to come
-        self._follows_events = options.timed and options.as_of is None
+        self._follows_events = bool(options.timed or options.active_within) and not options.as_of
+        self._since = parse_time(options.since) if options.since else ROLLED_UP // 2
+        self._since -= self._since % self._grain
         self._times, self._events = Index(), np.zeros(0)  # the events that count at each time
         self.now: int | None = None  # the time from which ages count
         if options.moment is not None:
@@ -34,6 +37,11 @@ class Timing:
         """Whether an event's time has come, or the clock has been set back past one that counts."""
         present = self._ledger.present
         return self._follows_events and not (self.now or -math.inf) <= present < self._next
+
+    def may_count(self, time: int | None) -> bool:
+        """Whether `since` and `as_of` allow it, or it is one that the notes tell of."""
+        last = math.inf if self._options.as_of is None or self.now is None else self.now
+        return time is None or time < ROLLED_UP // 2 or self._since <= time <= last
 
     def admit(self, entries: Entries, keep: Mask, public: Mask | bool) -> Mask:
         """Those of `keep` that are in time. Moves `now` up to the newest whose time has come.
@@ -54,10 +62,12 @@ class Timing:
         self._rolled_up += size[rolled_up].sum()
         self._timed += size[timed].sum()
         self._told[:2] += told[untimed].sum(), told[rolled_up].sum()
+        if options.since:
+            timed &= time >= self._since
         if self._follows_events:
             if (ahead := timed & (time > self._ledger.present)).any():
                 self._next = min(self._next, int(time[ahead].min()))
-                self._told[2] += told[ahead].sum()
+                self._told[2] += told[ahead].sum() * options.timed
                 timed &= ~ahead
             if timed.any():
                 newest = int(time[timed].max())
@@ -91,14 +101,19 @@ class Timing:
 
     def check(self) -> None:
         """Raise FitError if the view needs times that no tally has."""
-        if not self._options.timed or not self._untimed + self._rolled_up:
+        options = self._options
+        if not (options.timed or options.active_within) or not self._untimed + self._rolled_up:
             return
         if not self._timed + self._rolled_up:
             raise FitError(
-                "half_life, window and as_of need events with a time, and none has one; "
+                f"{self._named} events with a time, and none has one; "
                 "send times, or use the board setting stamp_time"
             )
-        if self._rolled_up and (self.now is None or self.now < self._ledger.horizon):
+        if (
+            options.timed
+            and self._rolled_up
+            and (self.now is None or self.now < self._ledger.horizon)
+        ):
             raise FitError(
                 "this view needs times that the board has rolled up; "
                 "choose a later as_of, or raise the board setting detail_for"
@@ -114,7 +129,10 @@ class Timing:
             notes.append(f"{ahead:,.10g} events are dated ahead, and count once their time comes.")
         rolled_up = f"{old:,.10g} events are older than the board's detail_for"
         if old and self._needs_ages:
-            if self.now is not None and self.now - window + 1 < self._ledger.horizon:
+            if (
+                self.now is not None
+                and max(self.now - window + 1, self._since) < self._ledger.horizon
+            ):
                 notes.append(f"{rolled_up}, have lost their times, and are left out.")
         elif old and options.exclude_voters:
             notes.append(f"{rolled_up} and have lost their voters, so no ban applies to them.")
@@ -122,7 +140,14 @@ class Timing:
 
     @property
     def _needs_ages(self) -> bool:
-        return bool(self._options.half_life or self._options.window)
+        options = self._options
+        return bool(options.half_life or options.window or options.since or options.drift)
+
+    @property
+    def _named(self) -> str:
+        names = "half_life", "window", "since", "as_of", "drift", "active_within"
+        used = [name for name in names if getattr(self._options, name)]
+        return " and ".join(used) + (" need" if len(used) > 1 else " needs")
 
     def _count(self, times: Ints, events: Floats) -> None:
         numbers, _ = self._times.add(times.view(np.uint64))

@@ -1,29 +1,33 @@
 """One view of a ledger, refitted at a cost that follows what changed."""
 
 import time
-from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
 
 from duelrank import limits
-from duelrank.certainty.errors import Errors, Inflation, inverse_of
+from duelrank.arrays.compiled import Floats
+from duelrank.certainty.errors import Errors, Inflation
+from duelrank.certainty.joint import JointSampling
 from duelrank.certainty.probed import Known, Unsolved
-from duelrank.certainty.sampling import Sampling
+from duelrank.certainty.sampling import Sampling, sampling_of
 from duelrank.events.tallies import TAG
 from duelrank.ledger.ledger import Ledger
-from duelrank.options import ViewOptions
+from duelrank.options import ViewOptions, seconds
 from duelrank.solve.estimate import Fit
+from duelrank.solve.graph import Graph
+from duelrank.solve.joint.method import JointMle
 from duelrank.solve.policy import SOFT
 from duelrank.views.audit import Audit
 from duelrank.views.candidates import Meetings
+from duelrank.views.description import describe
 from duelrank.views.fitter import Fitter
+from duelrank.views.forecaster import Forecaster
 from duelrank.views.live import LiveGraph, Update
-from duelrank.views.naming import Naming
 from duelrank.views.notes import notes_on
 from duelrank.views.ranking import Ranking
-from duelrank.views.residuals import Forecaster
+from duelrank.views.selection import Selection
 from duelrank.views.standings import Standings
 from duelrank.views.table import Table
 from duelrank.views.timing import Span
@@ -39,9 +43,12 @@ class View:
         if banned := ledger.settings.banned_voters:
             voters = (*options.exclude_voters, *banned)
             options = msgspec.structs.replace(options, exclude_voters=voters)
-        self.live, self.fitter = LiveGraph(ledger, options), Fitter(options)
+        self.live, self.fitter = (
+            LiveGraph(ledger, options),
+            Fitter(options, seconds(ledger.settings.time_grain)),
+        )
         self.link = self.fitter.link
-        self.forecaster = Forecaster(self.link, np.zeros(0), {}, {})  # of the last fit
+        self.forecaster = Forecaster(self.link, np.zeros(0))  # of the last fit
         self.span: Span | None = None  # of events whose times the ledger did not keep
         self.reading_notes: list[str] = []  # on what was skipped or guessed in reading the events
         self.advice: list[str] = []  # the last ranking's notes that are for an operator alone
@@ -82,8 +89,8 @@ class View:
         standings = Standings.of(self.live, self.forecaster.scores)
         errors = None
         if fit and self.options.intervals:
-            sampling = Sampling.of(graph, fit, self.link)
-            self._audit = self._audited(audit, update, sampling.dispersion)
+            sampling = sampling_of(fit, self.link)
+            self._audit = self._audited(audit, update, fit, sampling.dispersion)
             inflation = self._audit.dependence.inflation(graph.games)
             stands = known and not fit.exact and known.shape == fit.shape
             known = known.after(update.change.weight / graph.weight) if known and stands else None
@@ -92,7 +99,7 @@ class View:
         self.advice = list(self._advice.notes(selection))
         about = {
             "span": selection.timing.span() or self.span,
-            "fit": self._describe(fit, table),
+            "fit": describe(selection, fit, self.forecaster, table, self._audit),
             "notes": [
                 *notes_on(selection, fit, self._audit, table, self._more_values),
                 *self.advice,
@@ -124,35 +131,35 @@ class View:
         """Those of the tallies from `start` on, less any that are cancelled or hidden."""
         if TAG + tag not in self.ledger.columns:
             return []
-        entries, naming = self.ledger.entries(), Naming(self.ledger.names, self.options.aliases)
+        entries, selection = self.ledger.entries(), Selection(self.ledger, self.options)
         counted = np.asarray(entries.counts[start:].any(axis=1))
         if self.options.hidden:
-            for side in (entries.a, entries.b):
-                counted &= ~np.isin(naming.renamed(side[start:]), naming.find(self.options.hidden))
+            newer = entries.filter(entries.tally >= start)
+            counted &= selection.public(selection.renamed(newer)[0])
         values = entries.details[TAG + tag][start:].filter(counted)
         values = values.drop_nulls().unique(maintain_order=True)
         if tag in self.options.where:
             values = values.filter(values.is_in(self.options.allowed(tag)))
         return values.to_list()
 
-    def _audited(self, last: Audit | None, update: Update, dispersion: float) -> Audit:
+    def _audited(self, last: Audit | None, update: Update, fit: Fit, dispersion: float) -> Audit:
         selection, graph = self.live.selection, self.live.graph
         if last and last.follow(selection, update.entries, update.change.weight / graph.weight):
             return last
         read = (lambda: update.entries[0]) if update.fresh else self.live.entries
-        return Audit.of(selection, read, graph, self.forecaster, dispersion)
+        return Audit.of(selection, read, graph, fit, self.forecaster, dispersion)
 
     def _errors(
         self,
         fit: Fit,
-        sampling: Sampling,
+        sampling: Sampling | JointSampling,
         inflation: Inflation,
         standings: Standings,
         known: Known | None,
     ) -> Errors | None:
         try:
-            inverse = inverse_of(sampling, fit.linear.softness > SOFT, known)
-            errors = Errors(sampling, inverse, inflation, standings.reference)
+            inverse = sampling.inverse(fit.linear.softness > SOFT, known)
+            errors = Errors(sampling, inverse, inflation, standings.reference, self._wandered(fit))
             errors.shown(standings.head)
         except Unsolved:
             return None
@@ -161,25 +168,17 @@ class View:
 
     def _meetings(self) -> Meetings | None:
         graph, audit = self.live.graph, self._audit
-        if audit and (repeats := audit.dependence.correlations.get("pair")):
+        if (
+            isinstance(graph, Graph)
+            and audit
+            and (repeats := audit.dependence.correlations.get("pair"))
+        ):
             return Meetings(graph.a, graph.b, graph.won + graph.lost, repeats)
         return None
 
-    def _describe(self, fit: Fit | None, table: Table) -> dict[str, Any]:
-        options, names, errors = self.options, self.live.selection.features, table.errors
-        effects = {
-            name: {"value": value, "se": errors and float(errors.effects[names.index(name)])}
-            for name, value in self.forecaster.effects.items()
-        }
-        unfitted = options.prior if isinstance(options.prior, float) else 1.0
-        return {
-            "method": options.method,
-            "link": options.link if isinstance(options.link, str) else "custom",
-            "prior": float(fit.prior.ridge if fit else unfitted),
-            "virtual_ties": float(fit.prior.ties if fit else 0),
-            "converged": fit.converged if fit else True,
-            "iterations": fit.steps if fit else 0,
-            "effects": effects,
-            "dependence": self._audit.dependence.correlations if self._audit else {},
-            "reliability": table.reliability,
-        }
+    def _wandered(self, fit: Fit) -> Floats | None:
+        """The variance that each score has gained since its last period's mean."""
+        if not isinstance(fit.method, JointMle) or not (timeline := fit.method.model.timeline):
+            return None
+        since = self.live.rested() + timeline.period / 3
+        return np.asarray(fit.method.model.drift * since * fit.graph.groups.active)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from duelrank.views.residuals import Residuals
+from duelrank.views.residuals import Members, Residuals
 
 
 def judge_voters(voter: pl.Series, residuals: Residuals, names: pl.Series) -> pl.DataFrame:
@@ -14,18 +14,14 @@ def judge_voters(voter: pl.Series, residuals: Residuals, names: pl.Series) -> pl
     favourite  the item that gained most from them
     …_z        each of those three in standard errors
     """
-    p, entries = residuals.p, residuals.entries
+    p = residuals.p
     sided, points, lean = residuals.side_a()
-    # Squared surprise beyond the expected one is (1 - 2p) times the surprise itself.
-    misfit, misfit_variance = (1 - 2 * p) * residuals.excess, residuals.variance * (1 - 2 * p) ** 2
+    variance, misfit, misfit_variance = residuals.surprise()
     rows = pl.DataFrame(
         {
             "voter": voter,
-            "a": entries.a,
-            "b": entries.b,
             "votes": residuals.games,
-            "excess": residuals.excess,
-            "variance": residuals.variance,
+            "variance": variance,
             "misfit": misfit,
             "misfit_variance": misfit_variance,
             "sided": sided,
@@ -34,7 +30,7 @@ def judge_voters(voter: pl.Series, residuals: Residuals, names: pl.Series) -> pl
             "lean_variance": sided * p * (1 - p),
         }
     )
-    favourites = _favourites(rows)
+    favourites = _favourites(voter, residuals.members)
     favourites = favourites.with_columns(favourite=names.gather(favourites["item"]))
     # A prior makes the fit expect more surprises than its own results hold, from every voter alike.
     typical = 1 + pl.col("misfit").sum() / (pl.col("variance").sum() + 1)
@@ -60,13 +56,10 @@ def judge_voters(voter: pl.Series, residuals: Residuals, names: pl.Series) -> pl
     )
 
 
-def _favourites(rows: pl.DataFrame) -> pl.DataFrame:
-    sides = (
-        rows.select("voter", "variance", item=side, excess=sign * pl.col("excess"))
-        for side, sign in (("a", 1), ("b", -1))
-    )
+def _favourites(voter: pl.Series, members: Members) -> pl.DataFrame:
+    columns = {"item": members.item, "excess": members.excess, "variance": members.variance}
     return (
-        pl.concat(sides)
+        pl.DataFrame({"voter": voter.gather(members.entry), **columns})
         .group_by("voter", "item")
         .sum()
         # The 1 keeps a single upset from looking like a campaign.

@@ -49,7 +49,7 @@ def test_errors_stay_right_over_warm_refits():
 def test_probing_agrees_with_the_direct_inverse(options, monkeypatch):
     events = simulate(150, 3_000, seed=3, ties=0.1, effects={} if options else {"length": 0.4})
     direct = rank(events, **options)
-    monkeypatch.setattr("duelrank.certainty.errors.WIDEST", 0)
+    monkeypatch.setattr("duelrank.certainty.sampling.WIDEST", 0)
     probed = rank(events, **options)
     assert column(probed, "se") == approx(column(direct, "se"), rel=0.05)
     for name, effect in direct.summary["fit"]["effects"].items():

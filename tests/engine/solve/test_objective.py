@@ -1,27 +1,21 @@
-"""Gradients and Hessians against finite differences, and the solver on models it has not met."""
+"""Gradients and Hessians against finite differences, and which step a refit takes."""
 
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import optimize, stats
+from scipy import stats
 
 import duelrank
 from benchmarks import workloads
 from duelrank.arrays.compiled import ALL
-from duelrank.models.likelihood import Duels
 from duelrank.models.links import link_for
 from duelrank.models.prior import Prior
 from duelrank.solve.equations import evaluate, update
 from duelrank.solve.features import Features
 from duelrank.solve.graph import Graph
-from duelrank.solve.groups import Groups
-from duelrank.solve.linear.laplacian import Laplacian
 from duelrank.solve.linear.solver import LinearSolver
 from duelrank.solve.methods import Mle, Spectral
-from duelrank.solve.newton import Tolerance, newton
-from duelrank.solve.objective import Objective
 from duelrank.solve.policy import Lag, Step, choose
 
 PRIORS = [Prior(0.0), Prior(0.7), Prior(0.1, newcomers=2.0, ties=1.5)]
@@ -87,63 +81,6 @@ def test_updating_the_rows_of_a_moved_item_equals_evaluating_all(method, feature
     )
 
 
-@dataclass
-class Dense:
-    """Any design, and its Hessian."""
-
-    x: np.ndarray
-
-    def __len__(self):
-        return len(self.x)
-
-    def predict(self, theta, rows):
-        return self.x[rows] @ theta[: self.x.shape[1]]
-
-    def reach(self, step):
-        return np.inf
-
-    def accumulate(self, rows, slope, curvature, totals):
-        totals += np.stack([slope @ self.x[rows], curvature @ self.x[rows] ** 2], axis=1)
-
-    def hessian(self, curvature, precision, diagonal):
-        def system(vector):
-            return (curvature * (self.x @ vector)) @ self.x + precision * vector
-
-        no_edges, weights = np.zeros(0, np.int32), np.zeros(0)
-        system.diagonal = diagonal
-        system.block = Laplacian(no_edges, no_edges, weights, weights, precision, diagonal)
-        return system
-
-
-@dataclass
-class Margins:
-    seen: np.ndarray
-
-    def value(self, eta, rows):
-        return -np.sum((self.seen[rows] - eta) ** 2) / 2
-
-    def derivatives(self, eta, rows):
-        return self.seen[rows] - eta, np.ones(len(eta))
-
-
-@pytest.mark.parametrize("results", ["wins", "margins"])
-def test_newtons_method_solves_another_design_and_another_likelihood(results):
-    random = np.random.default_rng(0)
-    teams = np.array([random.permutation([1, 1, -1, -1, 0, 0, 0, 0]) for _ in range(200)], float)
-    margin = teams @ random.normal(size=8) + random.logistic(size=200)
-    won = 1.0 * (margin > 0)
-    likelihood = Margins(margin)
-    if results == "wins":
-        likelihood = Duels(link_for("logit"), lambda rows: (won[rows], 1 - won[rows]))
-    groups = Groups(np.zeros(8, np.int32), 8.0 * (np.arange(8) == 0))
-    objective = Objective(Dense(teams), likelihood, np.linspace(0.1, 2, 8), groups)
-    start = evaluate(objective, np.zeros(8))
-    solution = newton(objective, start, Tolerance(1e-9, np.ones(8)), LinearSolver())
-    best = optimize.minimize(lambda theta: -objective.value(theta), np.zeros(8), jac="3-point")
-    assert solution.converged
-    assert solution.point.theta[:8] == approx(best.x, abs=1e-5)
-
-
 @pytest.mark.parametrize(
     ("lag", "facts", "step"),
     [
@@ -176,7 +113,7 @@ def test_a_linear_solve_that_fails_is_not_taken_for_convergence(monkeypatch):
 
 
 def test_errors_that_cannot_be_solved_for_are_left_out_with_a_note(monkeypatch):
-    monkeypatch.setattr("duelrank.certainty.probed.MOST_STEPS", 1)
+    monkeypatch.setattr("duelrank.certainty.sampling.MOST_STEPS", 1)
     ranking = duelrank.rank(workloads.uniform(1_500, 20_000).frame())
     assert ranking.table["se"].null_count() == 1_500
     assert ranking.summary["top"]["probability"] is None

@@ -24,7 +24,7 @@ def dense_covariance(events, ranking):
 
 @pytest.mark.parametrize("widest", [0, 1_000])
 def test_compare_has_the_dense_error_of_items_teams_and_features(widest, monkeypatch):
-    monkeypatch.setattr("duelrank.certainty.errors.WIDEST", widest)
+    monkeypatch.setattr("duelrank.certainty.sampling.WIDEST", widest)
     events = simulate(6, 120, seed=0, effects={"length": 0.5})
     ranking = rank(events, prior=0.5)
     covariance, scores = dense_covariance(events, ranking), column(ranking)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from duelrank.arrays.compiled import Floats, Ints, kernel, sum_shares
+from duelrank.solve.linear.krylov import Operator
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Laplacian:
     diagonal: Floats  # (n,) the whole diagonal, never zero
 
     @classmethod
-    def symmetric(cls, a: Ints, b: Ints, weight: Floats, ridge: Floats) -> Self:
+    def of(cls, a: Ints, b: Ints, weight: Floats, ridge: Floats) -> Self:
+        """A symmetric one."""
         degree = np.bincount(a, weight, len(ridge)) + np.bincount(b, weight, len(ridge)) + ridge
         return cls(a, b, weight, weight, ridge, np.where(degree > 0, degree, 1))
 
@@ -41,6 +43,20 @@ class Laplacian:
     @property
     def block(self) -> "Laplacian":
         return self
+
+    @property
+    def symmetric(self) -> bool:
+        return self.at_a is self.at_b
+
+    @property
+    def edges(self) -> int:
+        return len(self.a)
+
+    def by_item(self, vector: Floats) -> Floats:
+        return vector
+
+    def precondition(self, vectors: Floats, exact: Operator | None = None) -> Floats:
+        return (exact or self.jacobi)(vectors)
 
     def jacobi(self, vectors: Floats) -> Floats:
         return _scaled(vectors, self._inverse_diagonal)

@@ -3,17 +3,16 @@
 import math
 from typing import Protocol
 
-import numpy as np
-
 from duelrank.arrays.compiled import Floats, dot
 from duelrank.solve.groups import Groups
 from duelrank.solve.linear.banded import Banded, Levels
-from duelrank.solve.linear.krylov import Answer, bicgstab, conjugate_gradients
+from duelrank.solve.linear.krylov import Answer, Operator, bicgstab, conjugate_gradients
 from duelrank.solve.linear.laplacian import Laplacian
 
 PATIENCE = 24  # steps of plain iteration before a direct factorization is tried
 FIRM = 2e-3  # A ridge with this share of the diagonal bounds iteration to about 10 times that.
 MOST_STEPS = 3_000
+MOST_EFFECTS = 32  # Each parameter beyond the items may cost two more steps, up to so many.
 
 
 class System(Protocol):
@@ -23,8 +22,24 @@ class System(Protocol):
     def diagonal(self) -> Floats: ...
 
     @property
+    def ridge(self) -> Floats:
+        """The prior's part of the diagonal."""
+
+    @property
+    def symmetric(self) -> bool: ...
+
+    @property
+    def edges(self) -> int: ...
+
+    @property
     def block(self) -> Laplacian:
-        """The scores' block, or a Laplacian near enough to precondition it."""
+        """The scores' block, or a Laplacian over the items near enough to precondition it."""
+
+    def precondition(self, vector: Floats, exact: Operator | None = None, /) -> Floats:
+        """A guess at the solution, helped by any `exact` solver of `block`."""
+
+    def by_item(self, vector: Floats, /) -> Floats:
+        """One value for each item."""
 
     def __call__(self, vector: Floats, /) -> Floats: ...
 
@@ -40,34 +55,38 @@ class LinearSolver:
         self._groups: Groups | None = None
 
     def solve(self, system: System, groups: Groups, target: Floats, tolerance: float) -> Answer:
-        block = system.block
-        k = len(target) - len(block.ridge)
-        krylov = conjugate_gradients if block.at_a is block.at_b else bicgstab
+        krylov = conjugate_gradients if system.symmetric else bicgstab
 
         def precondition(vector: Floats) -> Floats:
-            items = (self._banded.solve if self._banded else block.jacobi)(vector[k:])
-            return np.concatenate([vector[:k] / system.diagonal[:k], items]) if k else items
+            return system.precondition(vector, self.exact)
 
         if self._banded and groups is not self._groups:
-            self._factor(block, groups)
-        may_factor = len(block.a) > 2 * self._too_wide_at
-        firm = block.ridge.sum() > FIRM * block.diagonal.sum()
-        most = PATIENCE * (10 if firm else 1) + 2 * k if may_factor else MOST_STEPS
+            self._factor(system, groups)
+        may_factor = system.edges > 2 * self._too_wide_at
+        firm = system.by_item(system.ridge).sum() > FIRM * system.by_item(system.diagonal).sum()
+        effects = min(len(target) - len(groups.label), MOST_EFFECTS)
+        most = PATIENCE * (10 if firm else 1) + 2 * effects if may_factor else MOST_STEPS
         answer = krylov(system, precondition, target, tolerance, most)
         if not self._banded:
             self.condition = max(self.condition, (2 * answer.steps / math.log(2 / tolerance)) ** 2)
         if may_factor and not answer.solved:
-            self._factor(block, groups)
+            self._factor(system, groups)
             answer = krylov(system, precondition, target, tolerance, MOST_STEPS)
 
-        guess, moved = block.jacobi(target[k:]), groups.center(answer.solution[k:])
+        guess = system.by_item(system.precondition(target))
+        moved = groups.center(system.by_item(answer.solution))
         if (expected := dot(guess, guess)) > 1e-20:
             self.softness = max(self.softness, math.sqrt(dot(moved, moved) / expected))
         return answer
 
-    def _factor(self, block: Laplacian, groups: Groups) -> None:
-        self._banded, self._groups = None, groups
+    @property
+    def exact(self) -> Operator | None:
+        """The factorization's solver, if there is one."""
+        return self._banded.solve if self._banded else None
+
+    def _factor(self, system: System, groups: Groups) -> None:
+        self._banded, self._groups, block = None, groups, system.block
         if levels := Levels.of(block, groups):
             self._banded = Banded(block, groups, levels)
         else:
-            self._too_wide_at = len(block.a)
+            self._too_wide_at = system.edges

@@ -1,0 +1,109 @@
+"""What sampling error does to a fit of the general model, frozen at that fit."""
+
+from functools import cached_property
+
+import numpy as np
+
+from duelrank.arrays.compiled import Floats, Ints, dot
+from duelrank.certainty.effects import Effects
+from duelrank.certainty.probed import BLOCK, Known, Probed, Unsolved
+from duelrank.solve.estimate import Fit
+from duelrank.solve.joint.objective import Joint
+from duelrank.solve.linear.krylov import conjugate_gradients
+from duelrank.solve.linear.solver import MOST_STEPS
+
+DENSE = (1_500, 100_000_000)  # parameters, and those times the members, up to which H is inverted
+FIRMER = 1e-8  # of the diagonal, added so that rounding cannot swamp a score that no prior holds
+# A solve's tolerance. A variance errs by about its square, and a probe only adds to a variance.
+EXACTLY, MEASURING, PROBING = 1e-6, 3e-3, 1e-2
+
+
+class JointSampling:
+    """Parameters have the covariance  dispersion · H⁻¹,  and an item's score is linear in them."""
+
+    sandwiched = False
+    deviations = 2.0  # Teammates make much of each variance, so five would take 6 times the probes.
+    most_probes = 256
+
+    def __init__(self, fit: Fit, objective: Joint, dispersion: float) -> None:
+        self.hessian = hessian = objective.hessian(fit.point).frozen()
+        self.readout, self.groups, self.dispersion = objective.readout, objective.groups, dispersion
+        self.real = fit.prior.real_share(objective.outcomes.contests.games)
+        self._exact, timeline = fit.linear.exact, hessian.timeline
+        self.diagonal = 1 / np.maximum(hessian.by_item(hessian.local.variance), 1e-12)
+        self.ridge = hessian.ridge[hessian.k :]
+        if timeline:  # The share of all that is known of an item which its first score's prior has
+            total = timeline.totals(hessian.diagonal[hessian.k :]) + 1e-300
+            self.ridge = self.diagonal * timeline.totals(self.ridge) / total
+        self._lever = 1 - 1 / self.groups.own_size
+        self.own: Floats = self._lever**2 / self.diagonal + 1e-300
+
+    def inverse(self, soft: bool, known: Known | None) -> "Dense | Probed":
+        return Probed(self, soft, known) if self._inverse is None else Dense(self)
+
+    def effects(self, inverse: object) -> Effects:
+        if not self.hessian.k:
+            return Effects.none(len(self.own))
+        functionals = self.readout.of_effects()
+        solved = self.solve(functionals, EXACTLY)
+        cross = self.groups.center(self.readout.scores(solved))
+        return Effects(functionals.T @ solved, cross, cross[:, :0])
+
+    def multiply(self, contrasts: Floats, tolerance: float = EXACTLY) -> Floats:
+        solved = self.solve(self.readout.transposed(contrasts), tolerance)
+        return self.groups.center(self.readout.scores(solved))
+
+    def measure(self, items: Ints) -> Floats:
+        contrasts = self.groups.contrasts(items)
+        return dot(contrasts, self.multiply(contrasts, MEASURING))
+
+    def probe(self, random: np.random.Generator) -> tuple[Floats, Floats]:
+        own, whole = self.samples(random)
+        own = self._lever[:, None] * self.hessian.by_item(own)
+        return own, self.groups.center(self.readout.scores(whole)) - own
+
+    def samples(self, random: np.random.Generator) -> tuple[Floats, Floats]:
+        """(p, BLOCK) errors of all parameters: the part that is each item's own, and the whole."""
+        kicks = self.hessian.shake(random, BLOCK)
+        return self.hessian.local.solve(kicks), self.solve(kicks, PROBING)
+
+    def solve(self, targets: Floats, tolerance: float) -> Floats:
+        if self._inverse is not None:
+            return self._inverse @ targets
+        hessian, exact = self.hessian, self._exact
+        answer = conjugate_gradients(
+            hessian, lambda each: hessian.precondition(each, exact), targets, tolerance, MOST_STEPS
+        )
+        if not answer.solved:
+            raise Unsolved
+        return answer.solution
+
+    @property
+    def dense(self) -> bool:
+        return len(self.hessian.ridge) <= min(DENSE[0], DENSE[1] // self.hessian.edges)
+
+    @cached_property
+    def _inverse(self) -> Floats | None:
+        if not self.dense:
+            return None
+        matrix = self.hessian(np.eye(len(self.hessian.ridge)))
+        return np.linalg.inv(matrix + np.diag(FIRMER * self.hessian.diagonal))
+
+
+class Dense:
+    """The exact covariance of scores about their group's mean, before dispersion."""
+
+    def __init__(self, sampling: JointSampling) -> None:
+        played = np.flatnonzero(sampling.groups.active)
+        self._columns = sampling.multiply(sampling.groups.contrasts(played))
+        self._played, self.variance = played, np.zeros(len(sampling.own))
+        self.variance[played] = self._columns[played, np.arange(len(played))]
+
+    def multiply(self, contrasts: Floats) -> Floats:
+        return np.asarray(self._columns @ contrasts[self._played])
+
+    def refine(self, items: Ints, offset: Floats) -> None:
+        """Nothing to do: every variance is exact."""
+
+    def known(self, shape: int) -> None:
+        """Nothing carries over to the next fit."""
