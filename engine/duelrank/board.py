@@ -11,6 +11,7 @@ import polars as pl
 
 from duelrank.certainty import pairs
 from duelrank.errors import FitError, OptionError
+from duelrank.events.items import declared
 from duelrank.events.tallies import Tallies
 from duelrank.events.values import parse_name, parse_time
 from duelrank.ledger.erasure import Erasure, Kind, with_tokens_of
@@ -21,6 +22,7 @@ from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
 from duelrank.views import reports
 from duelrank.views.fragility import fragility
+from duelrank.views.history import history
 from duelrank.views.ranking import Ranking
 from duelrank.views.timing import span_of
 from duelrank.views.unmatched import require_matches
@@ -53,10 +55,9 @@ class Board:
             self._notes.update(notes)
             self._ranking = None
 
-    def add_items(self, items: Iterable[str | int]) -> None:
-        """Name items that have no events yet, so that `suggest` includes them."""
-        names = [items] if isinstance(items, str) else items
-        self._ledger.add(Tallies.of_items([parse_name(name, "item") for name in names]))
+    def add_items(self, items: Iterable[str | int | dict[str, Any]]) -> None:
+        """Name items, so that `suggest` includes them. A dict among them also gives details."""
+        self._ledger.add(declared([items] if isinstance(items, str) else items))
 
     def configure(self, **options: Any) -> None:
         """Change view options or `banned_voters`, and keep the rest. Nothing is added again."""
@@ -79,15 +80,15 @@ class Board:
         self._ledger.tick()
         view = self._view
         parts = view.parts()
-        exact = all(each.exact for each in (view, *parts.values()))
-        changed = any(each.changed for each in (view, *parts.values()))
-        if self._ranking is None or changed or not exact:
-            self._ranking = None
+        stale = [each for each in (view, *parts.values()) if each.changed or not each.exact]
+        if self._ranking is None or stale or parts.keys() != self._ranking.parts.keys():
+            last, self._ranking = self._ranking, None
             view.reading_notes = self._notes.sentences()
             ranking = view.refit()
             for value, part in sorted(parts.items()):
                 try:
-                    ranking.parts[value] = part.refit()
+                    kept = None if last is None or part in stale else last.parts.get(value)
+                    ranking.parts[value] = part.refit() if kept is None else kept
                 except FitError as error:
                     raise FitError(f"where {view.options.split} is {value!r}: {error}") from None
             self._ranking = ranking
@@ -102,10 +103,14 @@ class Board:
 
         `leaves` and `enters` name who would, and `results` lists those events.
         """
-        self.refit()
-        if not self._view.exact:
-            self.refit()
-        return fragility(self._view)
+        return fragility(self._exact())
+
+    def history(self, items: Iterable[str | int]) -> pl.DataFrame:
+        """These items' `rating` by event `time`, with `rating_low` and `rating_high`.
+
+        Under `drift` it is the smoothed curve, and otherwise the ranking as of each date.
+        """
+        return history(self._exact(), items)
 
     def opponents(self, item: str | int) -> pl.DataFrame:
         """An item's wins, losses and ties against each opponent."""
@@ -132,6 +137,12 @@ class Board:
         settings.admit(options)
         self._ledger.settings = settings
         self._view, self._ranking = View(self._ledger, options), None
+
+    def _exact(self) -> View:
+        self.refit()
+        if not self._view.exact:
+            self.refit()
+        return self._view
 
     def _current(self) -> Ranking:
         self._ledger.tick()

@@ -14,6 +14,9 @@ from duelrank.solve.linear.solver import MOST_STEPS
 
 DENSE = (1_500, 100_000_000)  # parameters, and those times the members, up to which H is inverted
 FIRMER = 1e-8  # of the diagonal, added so that rounding cannot swamp a score that no prior holds
+# Curves take as many probes as come to so many values. Where nodes are many, so are opponents, and
+# little of a node's error is not its own.
+SAMPLED, CURVE_PROBES = 2_000_000, (4, 64)
 # A solve's tolerance. A variance errs by about its square, and a probe only adds to a variance.
 EXACTLY, MEASURING, PROBING = 1e-6, 3e-3, 1e-2
 
@@ -58,13 +61,27 @@ class JointSampling:
         return dot(contrasts, self.multiply(contrasts, MEASURING))
 
     def probe(self, random: np.random.Generator) -> tuple[Floats, Floats]:
-        own, whole = self.samples(random)
+        own, whole = self._samples(random, BLOCK)
         own = self._lever[:, None] * self.hessian.by_item(own)
         return own, self.groups.center(self.readout.scores(whole)) - own
 
-    def samples(self, random: np.random.Generator) -> tuple[Floats, Floats]:
-        """(p, BLOCK) errors of all parameters: the part that is each item's own, and the whole."""
-        kicks = self.hessian.shake(random, BLOCK)
+    def of_nodes(self) -> tuple[Floats, Floats, Floats]:
+        """The variance of each node's own error, and (nodes, s) samples of that and of the whole.
+
+        Over s, the samples' products sum to about their covariance.
+        """
+        k, p = self.hessian.k, len(self.hessian.ridge)
+        if self._inverse is not None:
+            values, vectors = np.linalg.eigh(self._inverse)
+            whole = self.readout.nodes(vectors * np.sqrt(np.maximum(values, 0)))
+            return np.zeros(p - k), 0 * whole, whole
+        lanes = int(np.clip(SAMPLED // p, *CURVE_PROBES))
+        own, whole = (each / lanes**0.5 for each in self._samples(np.random.default_rng(0), lanes))
+        return self.hessian.local.variance[k:], own[k:], self.readout.nodes(whole)
+
+    def _samples(self, random: np.random.Generator, lanes: int) -> tuple[Floats, Floats]:
+        """(p, lanes) errors of all parameters: the part that is each item's own, and the whole."""
+        kicks = self.hessian.shake(random, lanes)
         return self.hessian.local.solve(kicks), self.solve(kicks, PROBING)
 
     def solve(self, targets: Floats, tolerance: float) -> Floats:

@@ -52,6 +52,7 @@ class View:
         self.span: Span | None = None  # of events whose times the ledger did not keep
         self.reading_notes: list[str] = []  # on what was skipped or guessed in reading the events
         self.advice: list[str] = []  # the last ranking's notes that are for an operator alone
+        self.table: Table  # of the last ranking
         self._advice = Advice()
         self._audit: Audit | None = None
         self._known: Known | None = None
@@ -95,7 +96,7 @@ class View:
             stands = known and not fit.exact and known.shape == fit.shape
             known = known.after(update.change.weight / graph.weight) if known and stands else None
             errors = self._errors(fit, sampling, inflation, standings, known)
-        table = Table(standings, errors, self.options.intervals)
+        self.table = table = Table(standings, errors, self.options.intervals)
         self.advice = list(self._advice.notes(selection))
         about = {
             "span": selection.timing.span() or self.span,

@@ -1,6 +1,5 @@
 """Gradients and Hessians against finite differences, and which step a refit takes."""
 
-
 import numpy as np
 import pytest
 from pytest import approx

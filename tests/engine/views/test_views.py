@@ -355,8 +355,7 @@ def test_a_view_that_nothing_reached_is_not_solved_again():
     board.add(record("oak", "elm", 3, 1, tags={"topic": "code"}))
     before = board.refit()
     board.add(record("ash", "elm", 3, 1, tags={"topic": "prose"}))
-    assert board.refit().table.equals(before.table)
-    assert board.refit().summary["fit"]["iterations"] == 0
+    assert board.refit() is before
 
 
 def test_a_feature_is_fitted_once_it_stops_being_zero(monkeypatch):

@@ -92,3 +92,9 @@ def test_posted_teams_orders_and_scores_are_retracted_in_any_spelling(serve, sto
     for events, left in ((games, 5), ([each | {"retract": True} for each in undone], 0)):
         assert api.post(f"{BOARDS}/b/events", json=events).json()["accepted"] == 5
         assert read_ledger(store, "b").tallies().size == left
+
+
+def test_items_are_described_after_the_start_too(serve):
+    api = serve(schedule=False)
+    assert api.post(f"{BOARDS}/b/items", json=["elm", OAK]).json() == {"accepted": 2}
+    assert read_ledger(api.store, "b").item_details["link"].to_list() == [OAK["link"]]

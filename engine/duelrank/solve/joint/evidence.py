@@ -93,6 +93,7 @@ class _Stage:
         self._noise = self._signs()
         self._answers: Floats = np.zeros((len(self.theta), self._noise.shape[1]))
         self.doubt: Floats = np.zeros(0)
+        self._determined = 0.0  # as of the last round
 
     def step(self, objective: Joint, model: Model) -> tuple[float, Hessian]:
         """Also says by what share the means moved."""
@@ -139,13 +140,21 @@ class _Stage:
             (squares / noise, np.vdot(e, e - seen) / lanes, np.vdot(e - seen, e - seen) / lanes)
             for squares, e, seen in parts
         ]
+        self._determined = max(sum(each[1] for each in found), 0.0)
         return [*found, (0.0, 0.0, 0.0)][:2]
 
     def _flattened(self, objective: Joint, model: Model) -> Joint:
         """Averaged over a normal margin, a logistic link is flatter (MacKay, 1992)."""
         contests, k = objective.outcomes.contests, objective.k
         variance = 1 / objective.information(self.theta, objective.residual(self.point, ALL)[1])
-        self.doubt = doubt = objective.design.over_members(variance[k:])
+        design, bend = objective.design, self.point.terms[1][: contests.m]
+        doubt = design.over_members(variance[k:])
+        # A row's own results tie its members' errors together. What else does shows in the total,
+        # since the rows' curvatures times their variances add up to the number determined.
+        doubt /= 1 + bend * doubt * (1 - 1 / (design.stop - design.start))
+        if self._determined:
+            doubt *= self._determined / float(dot(bend, doubt))
+        self.doubt = doubt
         if contests.kinds.orders:
             doubt = Orders(contests.marks).means(doubt) * (1 + (contests.marks & SIDE > 0))
         flat = 1 / np.sqrt(1 + np.pi / 8 * model.link.steepness**2 * doubt)

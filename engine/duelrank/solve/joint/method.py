@@ -87,8 +87,7 @@ def _auto_prior(graph: Contests, features: Features, posterior: Posterior) -> tu
         sharp = replace(objective, outcomes=replace(objective.outcomes, flat=None))
         outwards = dot(means, sharp.residual(evaluate(sharp, theta), ALL)[0][objective.k :])
         plain = tuning.ridge_for_mode(plain / steep**2, float(outwards), means * steep) * steep**2
-    count, sizes = graph.count, graph.design.stop - graph.design.start
-    meetings = float(np.einsum("e,e", np.maximum(count, count > 0), sizes))
+    meetings = 2 * float(np.maximum(graph.count, graph.count > 0).sum())  # A team shares its games.
     lift = partial(_lift, graph, features, posterior)
     learnt = posterior.model.experience  # which says better than the tour how few games matter
     prior, solved = tuning.blend(graph, plain / steep**2, None if learnt else means, meetings, lift)
