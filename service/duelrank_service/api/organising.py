@@ -1,7 +1,7 @@
 """Routes with which an organiser starts, shares and runs a board from the page."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -10,26 +10,29 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from msgspec import Meta, Struct
 from starlette.concurrency import run_in_threadpool
 
-from duelrank.errors import InputError
-from duelrank.options import BoardSettings
+from duelrank.errors import InputError, quote
+from duelrank.events.tallies import Tallies
+from duelrank.events.values import parse_name
+from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.options import ReadOptions
 from duelrank.storage.base import Store
-from duelrank.storage.errors import NotFound
+from duelrank.storage.founding import name_for, start_board
 from duelrank_service.api.access import may_manage, may_read, settings_of
-from duelrank_service.api.errors import json_response
+from duelrank_service.api.errors import json_response, problem
 from duelrank_service.api.messages import EVENTS_BYTES, board_of, decode, store_of
 from duelrank_service.api.openapi import route
 from duelrank_service.api.previews import Preview, preview
 from duelrank_service.api.stream import STALE_SECONDS
 from duelrank_service.api.uploads import Upload
 
-router = APIRouter(prefix="/v1/boards/{board}", tags=["organising"])
+router = APIRouter(prefix="/v1", tags=["organising"])
 
 _FILE = {"content": {"application/octet-stream": {}}, "required": True}
 _UNSTORED = {"Cache-Control": "no-store"}
 
 
 class Loaded(Struct):
+    board: str
     added: Annotated[int, Meta(description="The rows that the board did not have yet.")]
 
 
@@ -48,7 +51,14 @@ def _reading(
     return ReadOptions.parse(decode(reading.encode(), dict[str, Any]))
 
 
+def _view(
+    options: Annotated[str, Query(description="The default view's, as a JSON object.")] = "{}",
+) -> ViewOptions:
+    return ViewOptions.parse(decode(options.encode(), dict[str, Any]))
+
+
 Reading = Annotated[ReadOptions, Depends(_reading)]
+DefaultView = Annotated[ViewOptions, Depends(_view)]
 
 
 def _taking_a_file(answer: type) -> dict[str, Any]:
@@ -58,38 +68,50 @@ def _taking_a_file(answer: type) -> dict[str, Any]:
 
 
 @router.post("/files/preview", **_taking_a_file(Preview))
-async def preview_file(request: Request, board: str, reading: Reading) -> Response:
-    """How the body, a results file, would be read. Stores nothing, and the board may be new."""
-    store, board, body = store_of(request), board_of(board), await _file_of(request)
+async def preview_file(request: Request, reading: Reading, board: str | None = None) -> Response:
+    """How the body, a results file, would be read for this board or a new one. Stores nothing."""
+    store, body = store_of(request), await _file_of(request)
 
     def look() -> Preview:
+        settings = store.config(board_of(board)).settings if board else BoardSettings()
         with _on_disk(body) as path:
-            return preview(path, reading, _settings(store, board))
+            return preview(path, reading, settings)
 
     return json_response(await run_in_threadpool(look))
 
 
 @router.post("/files", **_taking_a_file(Loaded))
-async def load_file(request: Request, board: str, reading: Reading) -> Response:
-    """Add a results file, as `duelrank load` does. Creates the board, once every row is read."""
+async def start_from_file(
+    request: Request, reading: Reading, title: str, view: DefaultView
+) -> Response:
+    """Create a board from a results file, once every row is read. A name that is taken is a 409."""
+    store, body = store_of(request), await _file_of(request)
+    settings = BoardSettings.parse({"title": parse_name(title, "title")})
+    board = name_for(title.strip())
+
+    def start() -> Response:
+        with _checked(store, body, reading, settings) as path:
+            if start_board(store, board, settings, view, Tallies.of_items()):
+                return _load(store, board, path, reading)
+        cause = f"there is already a board {quote(board)}; choose another title"
+        return json_response(problem("exists", cause), 409)
+
+    return await run_in_threadpool(start)
+
+
+@router.post("/boards/{board}/files", **_taking_a_file(Loaded))
+async def add_file(request: Request, board: str, reading: Reading) -> Response:
+    """Add the rows of a results file that the board does not have yet, as `duelrank load` does."""
     store, board, body = store_of(request), board_of(board), await _file_of(request)
 
-    def load() -> Loaded:
-        from duelrank_consumers import files  # An API that takes no file need not import it.
+    def add() -> Response:
+        with _checked(store, body, reading, store.config(board).settings) as path:
+            return _load(store, board, path, reading)
 
-        store.check_durable()
-        with _on_disk(body) as path:
-            if problem := preview(path, reading, _settings(store, board)).problem:
-                raise InputError(problem)
-            try:
-                return Loaded(files.load(store, board, [str(path)], reading))
-            except InputError as error:
-                raise InputError(str(error).replace(str(path), "the file")) from None
-
-    return json_response(await run_in_threadpool(load))
+    return await run_in_threadpool(add)
 
 
-@router.get("/invitation", **route(may_manage, Invitation))
+@router.get("/boards/{board}/invitation", **route(may_manage, Invitation))
 def get_invitation(request: Request, board: str) -> Response:
     """What a voter needs to vote on this board."""
     store_of(request).config(board_of(board))
@@ -98,7 +120,7 @@ def get_invitation(request: Request, board: str) -> Response:
     return json_response(Invitation(settings.vote_token, guarded), headers=_UNSTORED)
 
 
-@router.get("/ping", **route(may_read, Ping))
+@router.get("/boards/{board}/ping", **route(may_read, Ping))
 def get_ping(request: Request, board: str) -> Response:
     """The stream's `ping`, for an embed, which holds no stream."""
     waited = store_of(request).staleness(board_of(board))
@@ -118,7 +140,21 @@ def _on_disk(body: bytes) -> Iterator[Path]:
         yield path
 
 
-def _settings(store: Store, board: str) -> BoardSettings:
-    with suppress(NotFound):
-        return store.config(board).settings
-    return BoardSettings()
+@contextmanager
+def _checked(
+    store: Store, body: bytes, reading: ReadOptions, settings: BoardSettings
+) -> Iterator[Path]:
+    store.check_durable()
+    with _on_disk(body) as path:
+        if cause := preview(path, reading, settings).problem:
+            raise InputError(cause)
+        yield path
+
+
+def _load(store: Store, board: str, path: Path, reading: ReadOptions) -> Response:
+    from duelrank_consumers import files  # An API that takes no file need not import it.
+
+    try:
+        return json_response(Loaded(board, files.load(store, board, [str(path)], reading)))
+    except InputError as error:
+        raise InputError(str(error).replace(str(path), "the file")) from None

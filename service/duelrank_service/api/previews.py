@@ -52,6 +52,10 @@ class _Showing(Converter):
         self.request.headings.update(table.header)
         return super().convert(table)
 
+    def batches(self, path: Path) -> Iterator[Tallies]:
+        yield from read_file(str(path), self)
+        yield from self.finish()
+
 
 def preview(path: Path, options: ReadOptions, settings: BoardSettings) -> Preview:
     """Read the whole file, as a load would. Raises TooLarge."""
@@ -60,7 +64,7 @@ def preview(path: Path, options: ReadOptions, settings: BoardSettings) -> Previe
     request = Request(options, settings, ViewOptions(), True, spellings, headings, set())
     found, items, times, rows = Preview(), set[str](), list[int](), 0
     try:
-        for batch in read_file(str(path), _Showing(request, account)):
+        for batch in _Showing(request, account).batches(path):
             items.update(batch.items)
             found.samples = [*found.samples, *_samples(batch)][:SAMPLES]
             for frame in (batch.rows, *([] if batch.lineups is None else [batch.lineups])):

@@ -1,4 +1,4 @@
-"""Serve the page's files, under a policy that lets them load and run nothing else."""
+"""Serve the page's files, under a policy that lets them run nothing else."""
 
 import mimetypes
 from pathlib import Path
@@ -11,8 +11,9 @@ from starlette.types import Scope
 PAGE = Path(__file__).parents[1] / "page"
 
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-    "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'"
+    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; "
+    "img-src 'self' data: http: https:; "  # An item's image is wherever its organiser says.
+    "connect-src 'self'; base-uri 'none'; form-action 'none'"
 )
 
 # Python takes these from the system, and Windows's registry may call a script text/plain.

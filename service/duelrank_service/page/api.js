@@ -24,6 +24,8 @@ const segment = (name) => encodeURIComponent(/^\.\.?$/.test(name) ? ` ${name}` :
 export const route = (parts, query = {}) =>
   [`${ROOT}v1/boards`, ...parts.map(segment)].join("/") + queryOf(query);
 
+export const fileRoute = (parts, query) => [`${ROOT}v1/files`, ...parts].join("/") + queryOf(query);
+
 const token = () => state.typedToken.get() ?? state.invitation.get();
 
 function unreachable() {

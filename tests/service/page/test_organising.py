@@ -41,6 +41,7 @@ def test_a_list_is_voted_on_by_invitation_and_a_voter_is_left_out(site, visit):
     expect(page.get_by_role("dialog")).to_contain_text("Pizza and pizza")
     press(page, "They are the same")
     assert set(pair(page)) < {"Pizza", "Pho", "1. FC Currywurst"}
+    expect(page.locator("h1")).to_have_text("Team lunch 2027")
     page.keyboard.press("ArrowDown")
     follow(page, "Set up", "Voters")
     invitation = page.locator(".snippet pre").inner_text()
@@ -64,6 +65,9 @@ def test_a_list_is_voted_on_by_invitation_and_a_voter_is_left_out(site, visit):
         site.api.ranking(board, events)
 
     follow(page, "Board")
+    page.get_by_label("Title").fill("<i>Lunch</i>")
+    press(page, "Save")
+    expect(page.locator("h1")).to_have_text("<i>Lunch</i>")
     press(page, "Delete…")
     page.get_by_label("To confirm").fill("team")
     press(page, "Delete for good")

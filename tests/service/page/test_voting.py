@@ -128,7 +128,7 @@ def test_setup_keeps_an_item_that_is_hidden_while_it_saves(server, visit):
 def test_setup_keeps_other_options_and_a_new_board_replaces_none(server, visit):
     view = "/v1/boards/kept/views/default"
     server.http.put(view, json={"top": 3, "hidden": ["ash"]}).raise_for_status()
-    page = visit(f"{server.url}/?board=kept&screen=setup")
+    page = visit(f"{server.url}/?board=kept&screen=setup", failed_requests=True)
     expect(page.get_by_label("Find the top")).to_have_value("3")
     page.get_by_label("Things to rank").fill("oak\nelm")
     page.get_by_label("Find the top").fill("1")

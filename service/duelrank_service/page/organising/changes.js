@@ -1,29 +1,30 @@
 // What an organiser changes at the service.
 
-import { get, listBoards, route, send } from "../api.js";
-import { folded } from "../format.js";
+import { get, route, send } from "../api.js";
 import { votesOn } from "../state.js";
-import { randomId } from "../voting/voter.js";
 
 /** The parts of a split view share its options. */
 export const viewPath = (board, view) => route([board, "views", view.split(":")[0]]);
 
-export const ownViews = (views) => views.filter((name) => !name.includes(":"));
+/** Each view's options, by its name. */
+export const viewsOf = async (board) => (await get(route([board, "views"]))).views;
 
 /** Some routes create a board that is absent. A mistyped address or an old tab must not. */
-export const mustExist = (board) => get(route([board]));
+const mustExist = (board) => get(route([board]));
 
-/** An address for a new board, made from its title. Throws if it is taken. */
-export async function freeName(title) {
-  const plain = /^[a-z\d][\w.-]{0,63}$/i.test(title);
-  const words = folded(title).match(/[a-z\d]+/g) ?? [];
-  // A title in another script leaves too little to tell it from the next.
-  if (!words.length || /(?![a-z])\p{L}/u.test(folded(title))) words.push(randomId(6));
-  const name = plain ? title : words.join("-").slice(-64).replace(/^-/, "");
-  if ((await listBoards()).some((each) => each.name === name))
+/** Await the request that creates a board, and return its name. */
+export async function created(request) {
+  const { name, board = name } = await request.catch((error) => {
+    if (error.code !== "exists") throw error;
     throw new Error("A board has this name already. Choose another, or open it and use Set up.");
-  votesOn(name).set(null);
-  return name;
+  });
+  votesOn(board).set(null); // Those were on an earlier board of this name.
+  return board;
+}
+
+export async function addItems(board, items) {
+  await mustExist(board);
+  await send("POST", route([board, "items"]), { items });
 }
 
 export async function deleteBoard(board) {
@@ -36,9 +37,8 @@ export const patch = async (path, change) => send("PATCH", path, change(await ge
 
 /** To an organiser, an item has one name and is hidden or not, whatever the view. */
 async function patchEveryView(board, change) {
-  await mustExist(board);
-  const { views } = (await listBoards()).find(({ name }) => name === board);
-  for (const view of ownViews(views)) await patch(viewPath(board, view), change);
+  for (const [view, options] of Object.entries(await viewsOf(board)))
+    await send("PATCH", viewPath(board, view), change(options));
 }
 
 const without = (object, key) => Object.entries(object).filter(([name]) => name !== key);

@@ -1,6 +1,6 @@
 // A results file: chosen or dropped, read by the service, and shown before anything is stored.
 
-import { route, send } from "../api.js";
+import { fileRoute, send } from "../api.js";
 import { h, named, redraw, setText } from "../dom.js";
 import { count, counted, day, sentence } from "../format.js";
 import { check, field, form, options, primary } from "../parts/form.js";
@@ -13,11 +13,16 @@ const COLUMNS = {
   loser: "Loser",
   a_score: "First side's score",
   b_score: "Second side's score",
+  contest: "Race or contest",
+  item: "Entrant",
+  place: "Entrant's place",
+  score: "Entrant's score",
   time: "Time",
   voter: "Voter",
 };
 const CHOICES = {
   case: ["Names that differ only by case", ["merge", "Are the same"], ["keep", "Are different"]],
+  better: ["The better score is", ["higher", "Higher"], ["lower", "Lower"]],
   date_order: ["01/02/2024 is", ["dmy", "1 February"], ["mdy", "2 January"]],
   decimal: ["Decimal mark", ["point", "Point"], ["comma", "Comma"]],
 };
@@ -90,8 +95,8 @@ function corrections(changed) {
   return { element, reading, offer };
 }
 
-/** `save(load, preview)` is called on a click, and `load(board)` stores the file. */
-export function fileForm({ board = "new", action, fields = [], chosen, save }) {
+/** `save({file, reading, preview})` stores the file. `chosen(file, preview)` hears of each preview. */
+export function fileForm({ board, action, fields = [], chosen, save }) {
   const input = h("input", { type: "file", onchange: () => choose(input.files[0]) });
   const [caption, report] = [
     h("span", {}, "Drop a results file here, or choose one"),
@@ -99,11 +104,10 @@ export function fileForm({ board = "new", action, fields = [], chosen, save }) {
   ];
   const rest = h("div.stack", { hidden: true });
   const button = primary(action);
-  let file, reading, preview;
+  let file, controls, preview;
   let asked = 0;
 
-  const post = (...parts) =>
-    send("POST", route(parts, { reading: JSON.stringify(reading.reading()) }), file);
+  const reading = () => JSON.stringify(controls.reading());
 
   async function look() {
     const turn = ++asked;
@@ -112,21 +116,23 @@ export function fileForm({ board = "new", action, fields = [], chosen, save }) {
     const answer =
       file.size > MOST_BYTES
         ? { problem: "the page takes files of up to 16 MiB; load this one with duelrank load" }
-        : await post(board, "files", "preview").catch(({ message }) => ({ problem: message }));
+        : await send("POST", fileRoute(["preview"], { board, reading: reading() }), file).catch(
+            ({ message }) => ({ problem: message }),
+          );
     if (turn !== asked) return;
     preview = answer;
     button.disabled = Boolean(preview.problem);
-    reading.element.open ||= Boolean(preview.problem && preview.headings?.length);
-    if (preview.headings?.length) reading.offer(preview.headings);
+    controls.element.open ||= Boolean(preview.problem && preview.headings?.length);
+    if (preview.headings?.length) controls.offer(preview.headings);
     redraw(report, account(preview));
     chosen?.(file, preview);
   }
 
   function choose(given) {
     if (!given) return;
-    [file, reading] = [given, corrections(look)];
+    [file, controls] = [given, corrections(look)];
     setText(caption, file.name);
-    redraw(rest, report, reading.element, fields);
+    redraw(rest, report, controls.element, fields);
     rest.hidden = button.hidden = false;
     input.value = ""; // So that the same file can be chosen again, once it is corrected.
     look();
@@ -141,6 +147,9 @@ export function fileForm({ board = "new", action, fields = [], chosen, save }) {
     input,
   );
   button.hidden = true;
-  const load = (name) => post(name, "files");
-  return form({ actions: button, save: () => save(load, preview) }, zone, rest);
+  return form(
+    { actions: button, save: () => save({ file, reading: reading(), preview }) },
+    zone,
+    rest,
+  );
 }

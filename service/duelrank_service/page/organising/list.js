@@ -5,6 +5,9 @@ import { counted } from "../format.js";
 import { ask, field, primary } from "../parts/form.js";
 
 const NUMBER = /^\(?\d+[.):]\s+/;
+const SHEET =
+  "Or paste spreadsheet columns: name, and any of description, link, image and your own.";
+const FIELDS = ["name", "description", "link", "image"];
 const BULLET = /^[-*•–◦▪]\s+/;
 
 /** One or two lines that start like "1. FC Köln" are names, and not a numbered list. */
@@ -17,6 +20,25 @@ function namesIn(text) {
   const numbered = numbers.size > Math.max(1, lines.length / 2);
   const names = lines.map((line) => (numbered ? line.replace(NUMBER, "") : line));
   return { names: [...new Set(names)], numbered };
+}
+
+/** Cells from a spreadsheet, under a header that has `name`. Other columns are attributes. */
+function described(text) {
+  const cells = text.matchAll(/(?:"((?:[^"]|"")*)"|([^\t\n]*))(\t|\n|$)/g);
+  const rows = [[]];
+  for (const [, quoted, plain, end] of cells) {
+    rows.at(-1).push((quoted?.replaceAll('""', '"') ?? plain).trim());
+    if (end !== "\t") rows.push([]);
+  }
+  const [header, ...body] = rows;
+  const keys = header.map((key) => (FIELDS.includes(key.toLowerCase()) ? key.toLowerCase() : key));
+  if (keys.length < 2 || !keys.includes("name")) return null;
+  return body
+    .map((row) => Object.fromEntries(keys.map((key, n) => [key, row[n]]).filter(([key]) => key)))
+    .filter(({ name }) => name)
+    .map(({ name, description, link, image, ...attributes }) => {
+      return { name, description, link, image, attributes };
+    });
 }
 
 /** Ask whether names that differ only by case are one. If so, the first spelling stays. */
@@ -41,15 +63,17 @@ export function listFields(typed) {
     placeholder: "Margherita\nMarinara\nQuattro formaggi",
     spellcheck: "false",
     oninput() {
-      const { names, numbered } = namesIn(list.value);
-      setText(tally, counted(names.length, "item") + (numbered ? ", without their numbers" : ""));
-      typed?.(names.length);
+      const [objects, { names, numbered }] = [described(list.value), namesIn(list.value)];
+      const how = objects ? ", with details" : numbered ? ", without their numbers" : "";
+      setText(tally, counted((objects ?? names).length, "item") + how);
+      typed?.((objects ?? names).length);
     },
   });
   const top = h("input", { type: "number", min: 1, max: 1000, value: 1, required: true });
   const fields = [
-    field("Things to rank, one on each line", list),
+    field("Things to rank, one on each line", list, SHEET),
     h("div.actions", {}, h("label.inline", {}, "Find the top", top), tally),
   ];
-  return { fields, top, items: () => settleCase(namesIn(list.value).names) };
+  const items = async () => described(list.value) ?? settleCase(namesIn(list.value).names);
+  return { fields, top, items };
 }

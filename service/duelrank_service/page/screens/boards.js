@@ -1,10 +1,10 @@
 // Every board, and the ways to start one.
 
 import { go, link } from "../address.js";
-import { route, send, titleOf } from "../api.js";
+import { fileRoute, route, send, titleOf } from "../api.js";
 import { h, named } from "../dom.js";
 import { counted } from "../format.js";
-import { freeName, viewPath } from "../organising/changes.js";
+import { created } from "../organising/changes.js";
 import { fileForm } from "../organising/file.js";
 import { fittingTop, listFields } from "../organising/list.js";
 import { field, form, primary } from "../parts/form.js";
@@ -25,9 +25,9 @@ function fromList() {
     const top = list.top.valueAsNumber;
     if (items.length <= top)
       throw new Error(`To find a top ${top}, list at least ${top + 1} things.`);
-    const board = await freeName(title.value.trim());
-    await send("POST", route([board, "items"]), { items });
-    await send("PATCH", viewPath(board, "default"), { top });
+    const board = await created(
+      send("POST", route([]), { title: title.value, view: { top }, items }),
+    );
     go(link({ board, screen: "vote" }));
   }
   const actions = primary("Create and start voting");
@@ -38,11 +38,10 @@ function fromFile() {
   const title = titleInput();
   const chosen = (file) => (title.defaultValue = file.name.replace(/(\.\w+){1,2}$/, ""));
 
-  async function save(load, preview) {
-    const board = await freeName(title.value.trim());
-    await load(board);
-    await send("PATCH", viewPath(board, "default"), { top: fittingTop(preview.item_count) });
-    go(link({ board }));
+  async function save({ file, reading, preview }) {
+    const options = JSON.stringify({ top: fittingTop(preview.item_count) });
+    const path = fileRoute([], { title: title.value, reading, options });
+    go(link({ board: await created(send("POST", path, file)) }));
   }
   return fileForm({ action: "Rank these results", fields: [field("Title", title)], chosen, save });
 }

@@ -1,10 +1,10 @@
 // Add items, and rename, merge, hide, anchor or erase those that there are.
 
 import { go, link, reload, remember } from "../../address.js";
-import { route, send } from "../../api.js";
+import { send } from "../../api.js";
 import { h, named, redraw, setText } from "../../dom.js";
 import * as format from "../../format.js";
-import { forgetAlias, hide, mustExist, setAnchor, viewPath } from "../../organising/changes.js";
+import { addItems, forgetAlias, hide, setAnchor, viewPath } from "../../organising/changes.js";
 import { editItem, eraseItem } from "../../organising/item.js";
 import { listFields } from "../../organising/list.js";
 import { action, form, primary } from "../../parts/form.js";
@@ -21,8 +21,7 @@ function adding({ place: { board, view }, options }) {
   async function save() {
     const [items, top] = [await list.items(), list.top.valueAsNumber];
     if (!items) return;
-    await mustExist(board);
-    if (items.length) await send("POST", route([board, "items"]), { items });
+    if (items.length) await addItems(board, items);
     if (top !== options.top) await send("PATCH", viewPath(board, view), { top });
     go(link({ screen: items.length ? "vote" : "" }));
   }

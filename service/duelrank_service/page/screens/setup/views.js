@@ -1,10 +1,10 @@
 // The rules of the present view, and new views.
 
 import { go, link } from "../../address.js";
-import { listBoards, send } from "../../api.js";
+import { send } from "../../api.js";
 import { h, named } from "../../dom.js";
 import { viewName } from "../../format.js";
-import { mustExist, viewPath } from "../../organising/changes.js";
+import { viewPath, viewsOf } from "../../organising/changes.js";
 import { action, ask, check, dangerous, field, form, primary } from "../../parts/form.js";
 import { card } from "../../parts/notice.js";
 
@@ -79,9 +79,8 @@ function newView({ board }, options) {
   const name = h("input", { required: true, pattern, placeholder: "this-season" });
 
   async function save() {
-    await mustExist(board);
-    const { views } = (await listBoards()).find((each) => each.name === board);
-    if (views.includes(name.value)) throw new Error("A view has this name already.");
+    if (Object.hasOwn(await viewsOf(board), name.value))
+      throw new Error("A view has this name already.");
     await send("PUT", viewPath(board, name.value), options);
     go(link({ view: name.value, screen: "setup", section: "views" }));
   }
