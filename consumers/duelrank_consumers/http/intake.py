@@ -7,20 +7,15 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from threading import Lock
 
-import msgspec
-
-from duelrank import limits
-from duelrank.errors import InputError
-from duelrank.events.tallies import Tallies
-from duelrank.events.values import parse_name
 from duelrank.options import BoardSettings
+from duelrank.publishing.audiences import hidden_in
 from duelrank.storage.base import Backlog, BoardConfig, Commit, Fenced, NotFound, Store, Unavailable
 from duelrank.storage.format import pack_tallies
 from duelrank.storage.log import random_id
 from duelrank_consumers.http import lines
 from duelrank_consumers.http.bodies import Body, Read, Receipt, read_events, read_votes
 from duelrank_consumers.http.recent import RecentVotes
-from duelrank_consumers.http.roster import Roster
+from duelrank_consumers.http.roster import Roster, items_in
 from duelrank_consumers.http.votes import Booth
 from duelrank_consumers.metrics import ACCEPTED, REJECTED
 
@@ -30,14 +25,16 @@ RACES = 20  # lost to other servers' votes, before a commit gives up
 ROSTERS = 64  # boards whose names are kept in memory
 
 
-class _Items(msgspec.Struct):
-    items: msgspec.Raw
+class Posted(Future[Receipt]):
+    #: With the receipt: a delta by which the log includes the post. It is 0 if nothing was stored,
+    #: and for a voter on a board that hides items, whose games the log's length would count.
+    position = 0
 
 
 @dataclass
 class _Post:
     body: Body
-    receipt: Future[Receipt] = field(default_factory=Future)
+    receipt: Posted = field(default_factory=Posted)
 
 
 class Intake:
@@ -51,7 +48,7 @@ class Intake:
 
     def submit(
         self, board: str, body: bytes, *, votes_only: bool = False, sees_hidden: bool = False
-    ) -> Future[Receipt]:
+    ) -> Posted:
         """The receipt comes once the events are durable. Unless `votes_only`, creates the board.
 
         Raises TooLarge at once. The caller bounds how many bodies wait.
@@ -66,8 +63,8 @@ class Intake:
         return post.receipt
 
     def add_items(self, board: str, body: bytes) -> int:
-        """Name items that have no events yet. Returns how many distinct names were given."""
-        tallies = Tallies.of_items(_names_in(body))
+        """Name items, or describe them. Returns how many distinct names were given."""
+        tallies = items_in(body)
         self._store.check_durable()
         self._store.create(board, BoardSettings())
         self._commit(board, Commit(random_id(), pack_tallies(tallies)))
@@ -134,11 +131,13 @@ class Intake:
             return posts[0].receipt.set_exception(error)
         if read.crowded and posts[1:]:
             return self._store_apart(board, config, posts)
-        if commit.delta or commit.dead_letters or commit.moves:
-            self._commit(board, commit)
+        stores = commit.delta or commit.dead_letters or commit.moves
+        position = self._commit(board, commit) if stores else 0
         ACCEPTED.labels(board, "http").inc(read.accepted)
         REJECTED.labels(board, "http").inc(read.rejected)
         for post, receipt in zip(posts, read.receipts, strict=True):
+            secret = post.body.votes_only and not post.body.sees_hidden
+            post.receipt.position = 0 if secret and hidden_in(config.views.values()) else position
             post.receipt.set_result(receipt)
         return None
 
@@ -158,9 +157,11 @@ class Intake:
         # The delta holds only what this board keeps, so another of its name must not get it.
         return read, Commit(random_id(), read.delta, recent.moves(), read.letters, config.id)
 
-    def _commit(self, board: str, commit: Commit) -> None:
+    def _commit(self, board: str, commit: Commit) -> int:
         """Repeats one commit, which is safe, where a client's second post might count twice."""
-        for attempt in range(1, ATTEMPTS + 1):
+        attempt = 0
+        while True:
+            attempt += 1
             try:
                 return self._store.commit(board, commit)
             except (Fenced, Unavailable) as error:
@@ -172,20 +173,3 @@ class Intake:
                         "that sending them again is safe"
                     ) from None
                 time.sleep(0.1 * attempt)
-        return None
-
-
-def _names_in(body: bytes) -> list[str]:
-    """The names in an array, which may be an object's `items`. None is built before it is due."""
-    try:
-        if body.lstrip().startswith(b"{"):
-            body = bytes(msgspec.json.decode(body, type=_Items).items)
-        lines.check_size(body, lines.LINES)
-        items = msgspec.json.decode(body, type=list[msgspec.Raw])
-        if not items or max(map(len, items)) > limits.EVENT_BYTES:
-            raise InputError(f"give names of items, each of up to {limits.NAME_LENGTH} characters")
-        return [parse_name(msgspec.json.decode(item), "item") for item in items]
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"cannot use this body: {error}") from None
-    except RecursionError:
-        raise InputError("cannot use this body: it is nested too deeply") from None

@@ -5,11 +5,11 @@ import polars as pl
 from duelrank.errors import printable
 
 
-def csv(frame: pl.DataFrame) -> str:
+def csv(frame: pl.DataFrame, header: bool = True) -> str:
     """Text that would run as a formula gets a leading apostrophe. Numbers stay numbers."""
     return frame.with_columns(
         _inert(column) for column in frame if column.dtype == pl.String
-    ).write_csv()
+    ).write_csv(include_header=header)
 
 
 def _inert(column: pl.Series) -> pl.Series:

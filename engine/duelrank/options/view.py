@@ -82,6 +82,9 @@ class ViewOptions(Declared, frozen=True, kw_only=True):
         str | None,
         Meta(description="Items that are idle for longer get no rank, such as 2y."),
     ] = None
+    sorted_set: Annotated[
+        bool, Meta(description="On Redis, keep a public sorted set of every item that has a rank.")
+    ] = False
     half_life: Annotated[
         str | None, Meta(description="The age at which an event counts half, such as 90d.")
     ] = None

@@ -10,8 +10,6 @@ if TYPE_CHECKING:
     from duelrank.views.ranking import Ranking
     from duelrank.views.view import View
 
-LEADERS = 30  # in the table of matchups
-
 
 class Contents:
     """Made on the board's thread, right after a refit. The slow work is left to any thread."""
@@ -19,29 +17,13 @@ class Contents:
     def __init__(self, ranking: "Ranking", view: "View", time: float) -> None:
         from duelrank.views import reports  # Readers import this package, and need no solver.
 
-        self._ranking, self._link, self._time = ranking, view.link, time
-        self._capture = reports.capture(view)
+        self.ranking, self._time, self._capture = ranking, time, reports.capture(view)
 
     def frames(self, past: pl.DataFrame | None) -> dict[str, pl.DataFrame]:
-        table, opponents = self._ranking.table, self._capture.opponents()
+        table = self.ranking.table
         return {
-            "table": table,
-            "names": table.select("item").with_row_index("position").sort("item"),
-            "opponents": opponents,
-            "matchups": self._matchups(table, opponents),
+            "table": table["item", "score"],  # for the next scheduler to start from
+            "opponents": self._capture.opponents(),
             "voters": self._capture.voters(),
             "history": history.extended(past, table, self._time),
         }
-
-    def _matchups(self, table: pl.DataFrame, opponents: pl.DataFrame) -> pl.DataFrame:
-        leaders = table.head(LEADERS).drop_nulls("rank").select("item", "score")
-        rivals = leaders.select(opponent="item", against="score")
-        cells = leaders.join(rivals, how="cross").filter(pl.col("item") != pl.col("opponent"))
-        chance = self._link.probability((cells["score"] - cells["against"]).to_numpy(writable=True))
-        met = opponents.filter(pl.col("item").is_in(leaders["item"].to_list()))
-        return (
-            cells.select("item", "opponent", probability=pl.Series(chance))
-            .join(met, on=["item", "opponent"], how="left")
-            .fill_null(0.0)
-            .sort("item", "opponent")
-        )

@@ -4,20 +4,22 @@ An edition is written into whichever of two slots is free, and then the manifest
 So a crash leaves the last one whole, and the next writer overwrites what the crash left behind.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import msgspec
 import polars as pl
 
 from duelrank.publishing.audiences import Seal
-from duelrank.publishing.heads import Document, pack_rows, unpack_rows
-from duelrank.publishing.searches import SearchCache
+from duelrank.publishing.heads import Document, pack_rows, stamp_of, unpack_rows
+from duelrank.publishing.history import Basis
+from duelrank.publishing.memory import Memory
 from duelrank.storage.errors import Unavailable
 from duelrank.storage.publications import Publications
 
 MANIFEST = "edition"
-ROWS = {"table": 2_000, "voters": 2_000}  # in a chunk; these frames are read by position
+ROWS = {"table": 100_000, "voters": 2_000}  # in a chunk; these frames are read by position
 KEYED_ROWS = 20_000  # Other frames are sorted by item, and read by name.
 WRITE_BYTES = 1 << 20  # A write of about this size keeps the store free for heads and commits.
 
@@ -25,7 +27,7 @@ Blobs = dict[str, bytes | None]
 
 
 class Missing(Unavailable):
-    """The edition is not out yet, or a newer one replaced it in the middle of a read."""
+    """Something is not out yet, or a newer version replaced it in the middle of a read."""
 
     def __init__(self, what: str = "the full table of this ranking") -> None:
         super().__init__(f"{what} is still being published; try again")
@@ -41,11 +43,12 @@ class Manifest(msgspec.Struct, frozen=True):
     slot: int
     frames: dict[str, Layout]
     seal: Seal = Seal()
+    basis: Basis | None = None  # of its history
 
     @property
     def stamp(self) -> bytes:
         """What each of its chunks starts with."""
-        return int(self.summary["version"]).to_bytes(8)
+        return stamp_of(self.summary["version"])
 
     def blob(self, frame: str, chunk: int) -> str:
         return f"{self.slot}:{frame}:{chunk}"
@@ -56,10 +59,14 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 def writes(
-    summary: Document, frames: Mapping[str, pl.DataFrame], before: Manifest | None, seal: Seal
+    summary: Document,
+    frames: Mapping[str, pl.DataFrame],
+    before: Manifest | None,
+    seal: Seal,
+    basis: Basis,
 ) -> Iterator[Blobs]:
     """The writes that replace an edition. Readers see no change until the last."""
-    manifest = Manifest(summary, 1 - before.slot if before else 0, {}, seal)
+    manifest = Manifest(summary, 1 - before.slot if before else 0, {}, seal, basis)
     blobs: Blobs = {}
     size = 0
     for name, frame in frames.items():
@@ -77,19 +84,31 @@ def writes(
     yield {**blobs, **old, MANIFEST: msgspec.msgpack.encode(manifest)}
 
 
+class Chunk(NamedTuple):
+    stamp: bytes
+    rows: pl.DataFrame  # without the column item
+    spans: dict[str, tuple[int, int]]  # each item's first row, and how many it has
+
+
 class Edition:
     """Reads one edition. Any method raises Missing rather than return another version's rows."""
 
-    def __init__(self, store: Publications, board: str, view: str, manifest: Manifest) -> None:
+    def __init__(
+        self,
+        store: Publications,
+        board: str,
+        view: str,
+        manifest: bytes,
+        chunks: Memory[Chunk] | None = None,
+    ) -> None:
         self._store, self._board, self._view = store, board, view
-        self.manifest, self.summary = manifest, manifest.summary
+        self.manifest = msgspec.msgpack.decode(manifest, type=Manifest)
+        self.summary, self._held = self.manifest.summary, chunks or Memory(0)
 
     @classmethod
     def open(cls, store: Publications, board: str, view: str) -> Self | None:
         [blob] = store.blobs(board, view, [MANIFEST])
-        if blob is None:
-            return None
-        return cls(store, board, view, msgspec.msgpack.decode(blob, type=Manifest))
+        return None if blob is None else cls(store, board, view, blob)
 
     def length(self, frame: str) -> int:
         return self.manifest.frames[frame].length
@@ -105,19 +124,26 @@ class Edition:
         rows = pl.Series([start[each // size] + each % size for each in positions], dtype=pl.Int64)
         return self._chunks(frame, chunks)[rows]
 
-    def of(self, frame: str, items: Sequence[str]) -> pl.DataFrame:
-        """The rows of these items."""
-        spans = enumerate(self.manifest.frames[frame].spans)
-        chunks = [k for k, (first, last) in spans if any(first <= item <= last for item in items)]
-        return self._chunks(frame, chunks).filter(pl.col("item").is_in(items))
+    def of(self, frame: str, item: str) -> pl.DataFrame:
+        """An item's rows, less that column."""
+        spans = self.manifest.frames[frame].spans
+        first = min(bisect_left(spans, item, key=lambda span: span[1]), len(spans) - 1)
+        end = max(bisect_right(spans, item, key=lambda span: span[0]), first + 1)
+        chunks = [self._keyed(frame, number) for number in range(first, end)]
+        rows = [chunk.rows.slice(*chunk.spans.get(item, (0, 0))) for chunk in chunks]
+        return pl.concat(rows) if rows[1:] else rows[0]
 
-    def search(self, text: str, cache: SearchCache) -> pl.Series:
-        """The positions in the table of the items whose names hold this text."""
-        names = cache.names(
-            (self._board, self._view, self.manifest.stamp),
-            lambda: self.whole("names").sort("position")["item"].str.to_lowercase(),
-        )
-        return names.str.contains(text.lower(), literal=True).arg_true()
+    def _keyed(self, frame: str, number: int) -> Chunk:
+        key, stamp = (self._board, self._view, frame, number), self.manifest.stamp
+        if (chunk := self._held.get(key)) is None or chunk.stamp != stamp:
+            rows = self._chunks(frame, [number])
+            counts, items = rows.drop_in_place("item").rle().struct.unnest()
+            spans = zip(counts.cum_sum() - counts, counts, strict=True)
+            chunk = Chunk(stamp, rows, dict(zip(items, spans, strict=True)))
+            self._held.put(
+                key, chunk, 16 * len(rows) + int(rows.estimated_size()) + 200 * len(items)
+            )
+        return chunk
 
     def _chunks(self, frame: str, numbers: Iterable[int]) -> pl.DataFrame:
         names = [self.manifest.blob(frame, number) for number in list(numbers) or [0]]

@@ -8,10 +8,12 @@ import polars as pl
 
 from duelrank.options import ViewOptions
 from duelrank.publishing.audiences import Seal
+from duelrank.publishing.patches import Chain
 from duelrank.storage.format import pack, unpack
 
 HEAD = "head"  # the blob that holds a `Latest`
 CANDIDATES = "candidates"  # the blob that `pairs.suggest` draws from
+STAMP = ("board", "view", "version", "published_at")  # the fields that every answer has
 
 Document = dict[str, Any]
 
@@ -23,6 +25,8 @@ class Latest(msgspec.Struct, frozen=True):
     error: str | None = None
     seal: Seal = Seal()
     advice: list[str] = []  # notes for an operator alone
+    chain: Chain | None = None  # the rest of the table
+    details: int = 0  # the version that wrote the items' details, if there are any
 
     @classmethod
     def decode(cls, blob: bytes) -> Self:
@@ -41,6 +45,11 @@ def pack_rows(rows: pl.DataFrame) -> bytes:
 
 def unpack_rows(blob: bytes) -> pl.DataFrame:
     return unpack(blob)["rows"]
+
+
+def stamp_of(version: int) -> bytes:
+    """What a blob starts with, if a later version may write another under its name."""
+    return version.to_bytes(8)
 
 
 def iso(time: float) -> str:

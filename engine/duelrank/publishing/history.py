@@ -1,13 +1,56 @@
 """A bounded history of ratings and ranks, which thins out with age."""
 
 from collections.abc import Collection
+from hashlib import sha256
+from typing import Self
 
+import msgspec
 import numpy as np
 import polars as pl
+
+from duelrank.options import ViewOptions
 
 POINTS = 100  # for each item
 FEWEST = 4
 BUDGET = 500_000  # points in a view; a large one keeps fewer for each item
+
+# Options that change no rating. What `hidden` changes, `without` takes out of the past too.
+_HARMLESS = {
+    "top",
+    "intervals",
+    "cluster",
+    "split",
+    "hidden",
+    "min_games",
+    "active_within",
+    "sorted_set",
+}
+_NAMING = {"anchor", "aliases", "exclude_voters"}
+
+
+class Basis(msgspec.Struct, frozen=True):
+    """Digests of the options behind a history. Across a change in them, ratings do not compare."""
+
+    plain: str
+    naming: str  # An erasure changes this one, and moves no rating.
+
+    @classmethod
+    def of(cls, options: ViewOptions) -> Self:
+        defaults = ViewOptions()
+        given = {
+            name: sorted(value) if isinstance(value, tuple) else value
+            for name, value in msgspec.structs.asdict(options).items()
+            if name not in _HARMLESS and value != getattr(defaults, name)
+        }
+        parts = (
+            {k: v for k, v in given.items() if (k in _NAMING) == each} for each in (False, True)
+        )
+        encoded = (msgspec.json.encode(part, enc_hook=repr, order="sorted") for part in parts)
+        return cls(*(sha256(each).hexdigest()[:20] for each in encoded))
+
+    def continues(self, before: "Basis | None", erasure: bool = False) -> bool:
+        """Earlier releases did not note their basis."""
+        return before is None or before == self or (erasure and before.plain == self.plain)
 
 
 def extended(history: pl.DataFrame | None, table: pl.DataFrame, time: float) -> pl.DataFrame:

@@ -1,31 +1,45 @@
 """Read what is published of a view, as one audience may see it now."""
 
 import time
-from collections.abc import Callable
-from typing import TypeVar
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import polars as pl
 
 from duelrank.certainty import pairs
 from duelrank.errors import FitError, quote
 from duelrank.events.values import parse_name
 from duelrank.options import ViewOptions
-from duelrank.publishing.audiences import PRIVATE, UNTOLD, Seal, hidden_in
-from duelrank.publishing.editions import Edition, Missing
-from duelrank.publishing.heads import CANDIDATES, HEAD, Document, Latest, iso, unfitted, unpack_rows
-from duelrank.publishing.searches import SearchCache
+from duelrank.publishing import reports
+from duelrank.publishing.audiences import PRIVATE, UNTOLD, hidden_in
+from duelrank.publishing.editions import Missing
+from duelrank.publishing.heads import CANDIDATES, STAMP, Document, unpack_rows
+from duelrank.publishing.mirrors import Mirrors, hidden_from
+from duelrank.publishing.mirrors import options_of as options_of
+from duelrank.publishing.patches import Array
+from duelrank.publishing.versions import Version
 from duelrank.storage.base import Store
-from duelrank.storage.config import BoardConfig
 from duelrank.storage.errors import NotFound
+from duelrank.views.rows import Row
 
 Result = TypeVar("Result")
 
-PATIENCE = 1.0  # seconds to wait for an edition that is on its way
-STAMP = ("board", "view", "version", "published_at")
+PATIENCE = 1.0  # seconds to wait for what is on its way
+FRAME_ROWS = 20_000  # in each piece of a download
+
+
+class Choice(NamedTuple):
+    """Which rows to page through. They are those that meet all of it."""
+
+    search: str = ""
+    items: Sequence[str] = ()
+    attributes: Sequence[str] = ()  # each NAME:VALUE
 
 
 class Reader:
-    """Make one for each request: it holds the view's head as it was then.
+    """It holds the view's head as it was when it was made, until the store no longer has the rest.
 
     An operator is denied what this view hides, and anyone else what any view of the board hides.
     What was published before an item was hidden would give its figures by sums, so only an operator
@@ -40,185 +54,229 @@ class Reader:
         view: str,
         *,
         operator: bool,
-        searches: SearchCache | None = None,
+        mirrors: Mirrors | None = None,
+        hold: int | None = None,
     ) -> None:
-        self._store, self._board, self._name, self._operator = store, board, view, operator
-        self._view = view  # the name of the publication that this audience reads
-        self._searches = searches or SearchCache()
-        latest = _patiently(self._read_latest)
-        self._latest = latest or Latest(unfitted(board, view, self.options))
-        if (message := self._latest.error) is not None:
-            for name in self.hidden:
-                message = message.replace(quote(name), "a hidden item")
-            raise FitError(UNTOLD if self.hidden and not operator else message)
-        self.version: int = self._latest.summary["version"]
+        """With `hold`, read that version if `mirrors` has it, and else hold the newest there."""
+        self._store, self._board, self._view, self._operator = store, board, view, operator
+        self._mirrors, self._hold = mirrors or Mirrors(), hold
+        self._deadline: float | None = None
+        self._patiently(lambda: None, look=True)
+
+    @property
+    def version(self) -> int:
+        return self._version.number
+
+    @property
+    def options(self) -> ViewOptions:
+        return self._sight.options
 
     def head(self) -> Document:
         """The document with the top K and its contenders."""
-        rows = self._latest.rows()
-        shown = self._shown(rows)
-        leaders = shown.head(self._latest.leaders)
-        return self._document(self._latest.summary, len(rows) - len(shown), leaders)
 
-    def page(self, limit: int | None = None, offset: int = 0, search: str = "") -> Document:
-        """The document with these rows, and the `total` that match. All of it is of one version."""
-        limit = self.options.top if limit is None else limit
-        text = search.strip() and parse_name(search, "search")
-        summary, rows = self._latest.summary, self._latest.rows()
-        shown, beyond = self._shown(rows), summary["item_count"] - len(rows)
-        if beyond and (text or offset + limit > len(shown)):
-            return self._from_edition(lambda edition: self._page(edition, limit, offset, text))
-        left_out = len(rows) - len(shown)
-        if text:
-            shown = shown.filter(
-                pl.col("item").str.to_lowercase().str.contains(text.lower(), literal=True)
-            )
-        document = self._document(summary, left_out, shown.slice(offset, limit))
-        return {**document, "total": len(shown) + beyond}
+        def read() -> Document:
+            rows = [row for row in self._version.leaders if row["item"] not in self._hidden]
+            return self._document(rows, self._hidden_in_head)
+
+        return self._patiently(read)
+
+    def page(
+        self,
+        limit: int | None = None,
+        offset: int = 0,
+        search: str = "",
+        *,
+        items: Sequence[str] = (),
+        attributes: Sequence[str] = (),
+        around: str | None = None,
+    ) -> Document:
+        """The document with these rows, and the `total` that match. All of it is of one version.
+
+        With `around`, the page has that item in its middle, and gives its own `offset`.
+        """
+        choice = Choice(search, items, attributes)
+        limit = (len(items) or self.options.top) if limit is None else limit
+
+        def read() -> Document:
+            version, plain = self._version, not any(choice) and around is None
+            if plain and offset + limit <= len(version.leaders) and not self._hidden_in_head:
+                rows = version.leaders[offset : offset + limit]
+                return self._document(rows, 0) | {"total": version.count}
+            chosen = self._choose(choice)
+            start = offset if around is None else self._start_around(around, chosen, limit)
+            rows = version.sheet.rows(_array(chosen[start : start + limit]))
+            document = self._document(rows, len(self._hidden_positions)) | {"total": len(chosen)}
+            return document if around is None else document | {"offset": start}
+
+        return self._patiently(read)
+
+    def frames(
+        self,
+        limit: int | None = None,
+        offset: int = 0,
+        search: str = "",
+        *,
+        items: Sequence[str] = (),
+        attributes: Sequence[str] = (),
+        around: str | None = None,
+    ) -> Iterator[pl.DataFrame]:
+        """The rows of `page` in one or more pieces; all that match, unless there is a limit."""
+        choice = Choice(search, items, attributes)
+        chosen = self._patiently(lambda: self._choose(choice))
+        sheet = self._version.sheet
+        if around is not None:
+            limit = self.options.top if limit is None else limit
+            offset = self._start_around(around, chosen, limit)
+        chosen = chosen[offset:][:limit]
+        starts = range(0, len(chosen) or 1, FRAME_ROWS)
+        return (sheet.frame(_array(chosen[start : start + FRAME_ROWS])) for start in starts)
 
     def item(self, item: str) -> Document:
-        """An item's row, its record against each opponent, and its history."""
-        name = parse_name(item, "item")
-        unknown = NotFound(f"{quote(name)} is not an item of this ranking")
-        if name in self.hidden or not self.version:
-            raise unknown
+        """An item's row; and from the last edition, its opponents and its history."""
 
-        def read(edition: Edition) -> Document:
-            position = edition.of("names", [name])["position"].to_list()
-            if name in self.hidden:
-                raise unknown
-            if not position:
-                raise Missing if name in self._latest.rows()["item"] else unknown
-            opponents = self._shown(edition.of("opponents", [name]), "opponent").drop("item")
-            games = pl.sum_horizontal("wins", "losses", "ties")
-            history = edition.of("history", [name]).drop("item").to_dicts()
-            return {
-                **_stamp(edition.summary),
-                "item": edition.at("table", position).row(0, named=True),
-                "opponents": opponents.sort(-games, "opponent").to_dicts(),
-                "history": [{**point, "time": iso(point["time"])} for point in history],
-            }
+        def read() -> Document:
+            version = self._version
+            [row] = version.details.added(version.sheet.rows(np.array([self._position(item)])))
+            report = reports.of_item(self._sight.edition, row["item"], self._hidden)
+            return {**self._stamp(), "item": row, **report}
 
-        return self._from_edition(read)
+        return self._patiently(read)
+
+    def items(
+        self, limit: int, offset: int = 0, search: str = "", attributes: Sequence[str] = ()
+    ) -> Document:
+        """The table's items, then by name those without a row. An operator gets hidden ones."""
+        choice = Choice(search, (), attributes)
+
+        def read() -> Document:
+            version, chosen, hidden = self._version, self._choose(choice), self._hidden
+            others = [
+                name
+                for name in version.details.matching(search, attributes)
+                if (self._operator if name in hidden else version.sheet.position(name) is None)
+            ]
+            rows = version.sheet.rows(_array(chosen[offset : offset + limit]))
+            names = others[max(offset - len(chosen), 0) :][: limit - len(rows)]
+            listed = [row | {"hidden": False} for row in rows]
+            listed += [{"item": name, "rank": None, "hidden": name in hidden} for name in names]
+            total = len(chosen) + len(others)
+            return {**self._stamp(), "items": version.details.added(listed), "total": total}
+
+        return self._patiently(read)
+
+    def details(self, names: Sequence[str]) -> dict[str, Row]:
+        """Of those that have any."""
+        details = self._patiently(lambda: self._version.details)
+        return {name: each for name in names if (each := details.of(name))}
 
     def matchups(self, count: int) -> Document:
-        """The chances and records among the first `count` items."""
+        """The chances among the first `count` items, and their records from the last edition."""
 
-        def read(edition: Edition) -> Document:
-            cells = self._shown(self._shown(edition.whole("matchups")), "opponent")
-            leaders = edition.at("table", range(min(edition.length("table"), 100)))["item"]
-            names = leaders.filter(leaders.is_in(cells["item"].to_list())).head(count).to_list()
-            cells = cells.filter(pl.col("item").is_in(names), pl.col("opponent").is_in(names))
-            listed = cells.rename({"item": "a", "opponent": "b"}).to_dicts()
-            return {**_stamp(edition.summary), "items": names, "cells": listed}
+        def read() -> Document:
+            leaders = [row for row in self.page(count)["items"] if row["rank"]]
+            link = self._version.latest.summary["fit"]["link"]
+            return self._stamp() | reports.among(self._sight.edition, leaders, link)
 
-        if not self.version:
-            return {**_stamp(self._latest.summary), "items": [], "cells": []}
-        return self._from_edition(read)
+        return self._patiently(read)
 
     def voters(self, limit: int, offset: int = 0) -> Document:
-        """A page of the report on voters. Only for an operator."""
+        """A page of the report on voters, with the version of its edition. Only for an operator."""
 
-        def read(edition: Edition) -> Document:
-            total = edition.length("voters")
+        def read() -> Document:
+            if (edition := self._sight.edition) is None:
+                raise Missing("the report on voters")
+            total, stamp = edition.length("voters"), {k: edition.summary[k] for k in STAMP}
             rows = edition.at("voters", range(total)[offset : offset + limit])
-            return {**_stamp(edition.summary), "voters": rows.to_dicts(), "total": total}
+            return {**stamp, "voters": rows.to_dicts(), "total": total}
 
         if not self.version:
-            return {**_stamp(self._latest.summary), "voters": [], "total": 0}
-        return self._from_edition(read)
+            return {**self._stamp(), "voters": [], "total": 0}
+        return self._patiently(read)
 
     def pairs(
         self, count: int, goal: pairs.Goal = "top", recent: pairs.Recent | None = None
     ) -> list[pairs.Pair]:
-        [blob] = self._store.blobs(self._board, self._view, [CANDIDATES])
-        if blob is None and self.version:
-            raise Missing
-        self._read_options()
-        return (
-            pairs.suggest(self._shown(unpack_rows(blob)), count, goal, recent=recent)
-            if blob
-            else []
-        )
-
-    def _read_latest(self) -> Latest | None:
-        _, is_part, value = self._name.partition(":")
-        blob, self._view = None, PRIVATE + self._name
-        if self._operator:
-            [blob] = self._store.blobs(self._board, self._view, [HEAD])
+        [blob] = self._store.blobs(self._board, self._sight.name, [CANDIDATES])
         if blob is None:
-            self._view = self._name
-            [blob] = self._store.blobs(self._board, self._view, [HEAD])
-        self._read_options()
-        if is_part and (blob is None or value in self.hidden):
-            raise _no_view(self._name)
-        if blob is None:
-            return None
-        latest = Latest.decode(blob)
-        self._check(latest.seal)
-        return latest
+            if self.version:
+                raise Missing("the choice of pairs")
+            return []
+        config = self._store.config(self._board)  # After the data, as ever.
+        hidden = hidden_from(config, options_of(config, self._view), self._operator)
+        shown = unpack_rows(blob).filter(~pl.col("item").is_in(list(hidden)))
+        return pairs.suggest(shown, count, goal, recent=recent)
 
-    def _read_options(self) -> None:
-        """Always after the data: an item may be hidden just before its first event arrives."""
-        config = self._store.config(self._board)
-        self.options, self._wanted = options_of(config, self._name), Seal.of(config)
-        self.hidden = sorted(hidden_in([self.options] if self._operator else config.views.values()))
+    def _look(self) -> None:
+        sight = self._mirrors.sight(self._store, self._board, self._view, self._operator)
+        self._sight, self._hidden = sight, sight.hidden
+        if (message := sight.version.latest.error) is not None:
+            for name in self._hidden:
+                message = message.replace(quote(name), "a hidden item")
+            raise FitError(UNTOLD if self._hidden and not self._operator else message)
+        self._version: Version = sight.version
+        if self._hold is not None:
+            self._version = sight.source.held(self._hold, sight.version)
 
-    def _check(self, seal: Seal) -> None:
-        if seal.erased != self._wanted.erased or (seal != self._wanted and not self._operator):
-            raise Missing("this ranking")
+    def _patiently(self, read: Callable[[], Result], look: bool = False) -> Result:
+        """Start again from the newest head if this one is replaced. All reads share the wait."""
+        while True:
+            try:
+                if look:
+                    self._look()
+                return read()
+            except Missing:
+                self._deadline = self._deadline or time.monotonic() + PATIENCE
+                if look and time.monotonic() > self._deadline:
+                    raise
+                time.sleep(0.01 * look)
+                look = True
 
-    def _document(self, summary: Document, left_out: int, rows: pl.DataFrame) -> Document:
-        notes = summary["notes"] + self._latest.advice * self._operator
+    @property
+    def _hidden_in_head(self) -> int:
+        """None, unless an operator reads a version from before the view hid them."""
+        return len(self._version.head_names & self._hidden) if self._hidden else 0
+
+    @property
+    def _hidden_positions(self) -> Array:
+        return self._version.sheet.positions(self._hidden)
+
+    def _choose(self, choice: Choice) -> range | Array:
+        """Positions in the table."""
+        sheet, sets = self._version.sheet, []
+        if choice.search.strip():
+            sets.append(sheet.search(parse_name(choice.search, "search")))
+        if choice.items:
+            sets.append(sheet.positions(parse_name(name, "item") for name in choice.items))
+        if choice.attributes:
+            sets.append(sheet.positions(self._version.details.having(choice.attributes)))
+        chosen: range | Array = sets.pop() if sets else range(sheet.count)
+        for each in sets:
+            chosen = np.intersect1d(chosen, each, assume_unique=True)
+        if len(hidden := self._hidden_positions):
+            chosen = np.setdiff1d(_array(chosen), hidden, assume_unique=True)
+        return chosen
+
+    def _position(self, item: str) -> int:
+        name = parse_name(item, "item")
+        if name in self._hidden or (position := self._version.sheet.position(name)) is None:
+            raise NotFound(f"{quote(name)} is not an item of this ranking")
+        return position
+
+    def _start_around(self, item: str, chosen: range | Array, limit: int) -> int:
+        middle = bisect_left(chosen, self._position(item))
+        return max(0, min(middle - limit // 2, len(chosen) - limit))
+
+    def _stamp(self) -> Document:
+        return {name: self._version.latest.summary[name] for name in STAMP}
+
+    def _document(self, rows: list[Row], left_out: int) -> Document:
+        latest, title = self._version.latest, self._sight.title
+        notes = latest.summary["notes"] + latest.advice * self._operator
         if left_out:
             notes.append("Hidden items are left out, so some ranks are skipped.")
-        count = summary["item_count"] - left_out
-        return {**summary, "item_count": count, "notes": notes, "items": rows.to_dicts()}
-
-    def _shown(self, rows: pl.DataFrame, column: str = "item") -> pl.DataFrame:
-        return rows.filter(~pl.col(column).is_in(self.hidden)) if self.hidden else rows
-
-    def _page(self, edition: Edition, limit: int, offset: int, text: str) -> Document:
-        hidden = edition.of("names", self.hidden)["position"].to_list() if self.hidden else []
-        count = edition.length("table")
-        matches = edition.search(text, self._searches) if text else pl.int_range(count, eager=True)
-        if hidden:
-            matches = matches.filter(~matches.is_in(hidden))
-        rows = edition.at("table", matches.slice(offset, limit).to_list())
-        return {**self._document(edition.summary, len(hidden), rows), "total": len(matches)}
-
-    def _from_edition(self, read: Callable[[Edition], Result]) -> Result:
-        """Read from one edition, starting again if the next replaces it meanwhile."""
-
-        def attempt() -> Result:
-            edition = Edition.open(self._store, self._board, self._view)
-            if edition is None:
-                raise Missing
-            self._read_options()
-            self._check(edition.manifest.seal)
-            return read(edition)
-
-        return _patiently(attempt)
-
-
-def _patiently(read: Callable[[], Result]) -> Result:
-    deadline = time.monotonic() + PATIENCE
-    while True:
-        try:
-            return read()
-        except Missing:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-
-
-def options_of(config: BoardConfig, view: str) -> ViewOptions:
-    """The options of a view, or of the view that a part VIEW:VALUE comes from. Raises NotFound."""
-    name, is_part, _ = view.partition(":")
-    options = config.views.get(name)
-    if options is None or (is_part and not options.split):
-        raise _no_view(view)
-    return options
+        more = {"item_count": self._version.count - left_out, "notes": notes}
+        more |= {"title": title} if title else {}
+        return {**latest.summary, **more, "items": self._version.details.added(rows)}
 
 
 def view_names(store: Store, board: str, *, operator: bool) -> list[str]:
@@ -233,9 +291,5 @@ def view_names(store: Store, board: str, *, operator: bool) -> list[str]:
     return sorted(names, key=lambda name: (name.split(":")[0] != "default", name.split(":")))
 
 
-def _no_view(view: str) -> NotFound:
-    return NotFound(f"this board has no view {quote(view)}")
-
-
-def _stamp(summary: Document) -> Document:
-    return {name: summary[name] for name in STAMP}
+def _array(positions: range | Array) -> Array:
+    return np.arange(positions.start, positions.stop) if isinstance(positions, range) else positions

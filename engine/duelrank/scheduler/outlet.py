@@ -88,7 +88,7 @@ class Outlet:
         except StoreError:
             raise
         except Exception:
-            log.exception("could not build the full table", extra=self._labels)
+            log.exception("could not build the reports", extra=self._labels)
 
     def _fail(self, message: str, options: ViewOptions) -> None:
         if message != self._error:

@@ -10,6 +10,7 @@ from duelrank.scheduler.outlet import Outlet
 from duelrank.storage.config import BoardConfig
 from duelrank.storage.leases import Lease
 from duelrank.storage.publications import Publications
+from duelrank.views.ranking import Ranking
 from duelrank.views.view import View
 
 
@@ -27,8 +28,13 @@ class Outlets:
 
     @property
     def pending(self) -> bool:
-        """Whether a full table has yet to catch up with its head."""
+        """Whether any reports have yet to catch up with their head."""
         return any(outlet.publisher.pending for outlet in self._outlets.values())
+
+    def rankings(self) -> dict[str, tuple[Ranking, int]]:
+        """What each publication shows, and its version."""
+        outlets = self._outlets.items()
+        return {name: shown for name, outlet in outlets if (shown := outlet.publisher.shown)}
 
     def configure(self, ledger: Ledger, config: BoardConfig) -> None:
         """Keep the views that still apply, and make the others anew."""

@@ -107,8 +107,11 @@ class Log(ABC):
     def positions(self, board: str) -> dict[str, str]: ...
 
     @abstractmethod
-    def commit(self, board: str, commit: Commit) -> None:
-        """Check the positions, then store everything. Raises Fenced, Backlog and NotFound."""
+    def commit(self, board: str, commit: Commit) -> int:
+        """Check the positions, then store everything. Raises Fenced, Backlog and NotFound.
+
+        Returns the number of a delta by which the log includes it.
+        """
 
     @abstractmethod
     def check_durable(self) -> None:

@@ -6,6 +6,7 @@ from threading import Event
 
 import msgspec
 
+from duelrank.storage.errors import Unavailable
 from duelrank.storage.leases import Lease
 
 
@@ -14,6 +15,31 @@ class Head(msgspec.Struct, frozen=True):
 
     document: bytes  # the ranking document, as JSON
     top: Sequence[tuple[str, float]]  # items and ratings, for the sorted set
+    keeps_ratings: bool = False  # Otherwise the set of all ratings goes.
+
+
+class Ratings(msgspec.Struct, frozen=True):
+    """One write to the sorted set of all ratings."""
+
+    version: int
+    changed: Sequence[tuple[str, float]]
+    removed: Sequence[str]
+    staged: bool  # It goes to a new set, which takes the old one's place with its `last` write.
+    first: bool  # It starts the new set.
+    last: bool  # With it, the set is of this version.
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """What a reader polls, all as of one moment."""
+
+    revision: str  # as in `Status`
+    publishes: int
+    shown: int  # the last delta that the heads reflect
+    last: int  # the last delta that is stored
+
+
+def lost() -> Unavailable:
+    return Unavailable("the store has lost part of what was published")
 
 
 class Publications(ABC):
@@ -27,11 +53,21 @@ class Publications(ABC):
         head: Head | None,
         blobs: Mapping[str, bytes | None],
         afresh: bool = False,
+        follows: str = "",
     ) -> None:
         """Atomically write the head and these blobs (None deletes one), then announce a head.
 
-        With `afresh`, all of the view's other blobs go. Raises Fenced.
+        With `afresh`, all of the view's other blobs go, and its ratings. Raises Fenced; and
+        Unavailable if it lacks the blob that this write `follows`, having gone back in time.
         """
+
+    @abstractmethod
+    def publish_ratings(self, lease: Lease, view: str, ratings: Ratings) -> None:
+        """Only Redis has keys for others to read. An older version does nothing. Raises Fenced."""
+
+    @abstractmethod
+    def progress(self, board: str) -> Progress:
+        """Raises NotFound."""
 
     @abstractmethod
     def unpublish(self, lease: Lease, view: str) -> None:

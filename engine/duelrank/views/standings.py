@@ -70,6 +70,8 @@ class Standings:
         qualified = None
         if options.min_games:  # By the record that is shown, or a rank would tell of hidden games.
             qualified = record[:, GAMES] > options.min_games - 1e-9
+        if options.active_within:
+            qualified = ~live.idle() if qualified is None else qualified & ~live.idle()
         frozen = naming.values[: graph.n], scores, record, groups, listed, waiting, qualified
         return cls(
             *frozen, anchors, reference, origins, events * bool(len(groups.roots)), options.top

@@ -11,13 +11,14 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from duelrank.certainty.pairs import Recent
-from duelrank.publishing import SearchCache
+from duelrank.publishing import Mirrors
 from duelrank.storage.base import Store
 from duelrank_consumers.http import Intake
 from duelrank_service.api import boards, events, organising, pairs, questions, rankings
 from duelrank_service.api.access import Gate
 from duelrank_service.api.openapi import add_components
 from duelrank_service.api.probes import add_probes
+from duelrank_service.api.readings import Rounds
 from duelrank_service.api.static import add_page
 from duelrank_service.api.stream import Hub
 from duelrank_service.api.uploads import Budget
@@ -46,7 +47,7 @@ def create_app(store: Store, settings: ApiSettings, stop: Event) -> FastAPI:
     )
     streams = min(settings.max_streams, capacity(settings.max_streams) - SPARE_CONNECTIONS)
     app.state.intake, app.state.hub = Intake(store), Hub(store, streams, stop)
-    app.state.searches = SearchCache()
+    app.state.mirrors, app.state.rounds = Mirrors(), Rounds()
     app.state.recent_pairs = lru_cache(pairs.CALLERS)(lambda *caller: Recent())
     app.add_middleware(Budget)
     app.add_middleware(Gate, settings=settings)

@@ -43,14 +43,17 @@ async def post_events(request: Request, board: str, duelrank_vote: AsVotes = Fal
     receipt = await asyncio.wrap_future(posted)
     answer = msgspec.to_builtins(receipt)
     if receipt.accepted or (receipt.passed_over and not receipt.rejected):
-        return json_response(answer)
+        return json_response(answer | {"position": posted.position})
     cause = receipt.rejected[0].reason if receipt.rejected else "the body holds none"
     return json_response({**problem("invalid", f"no event was accepted: {cause}"), **answer}, 422)
 
 
-@router.post("/items", **route(may_manage, shapes.Added, (shapes.Items, list[shapes.Name])))
+@router.post(
+    "/items",
+    **route(may_manage, shapes.Added, (shapes.Items, list[shapes.Name | shapes.Described])),
+)
 async def add_items(request: Request, board: str) -> Response:
-    """Name items that have no events yet, so that pairs include them. Creates the board."""
+    """Name items, so that pairs include them, and give their details. Creates the board."""
     board, body = board_of(board), await read_body(request, EVENTS_BYTES)
     accepted = await run_in_threadpool(intake_of(request).add_items, board, body)
     return json_response({"accepted": accepted})

@@ -37,10 +37,11 @@ def board_of(board: str) -> str:
     return check_name(board, "board")
 
 
-def reader_of(request: Request, board: str, view: str) -> Reader:
-    operator, searches = is_operator(request), request.app.state.searches
+def reader_of(request: Request, board: str, view: str, hold: int | None = None) -> Reader:
+    """Blocks."""
+    where = store_of(request), board_of(board), view or "default"
     return Reader(
-        store_of(request), board_of(board), view or "default", operator=operator, searches=searches
+        *where, operator=is_operator(request), mirrors=request.app.state.mirrors, hold=hold
     )
 
 

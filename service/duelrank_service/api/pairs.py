@@ -29,5 +29,9 @@ def get_pairs(
     """Pairs to compare next, other than those that this voter, or else this address, just had."""
     reader, address = reader_of(request, board, view), request.client and request.client.host
     recent = request.app.state.recent_pairs(board, voter, None if voter else address)
-    pairs = [shapes.Pair(a, b) for a, b in reader.pairs(count, goal, recent)]
-    return json_response(shapes.Pairs(pairs), headers={"Cache-Control": "no-store"})
+    pairs = reader.pairs(count, goal, recent)
+    details = reader.details([name for pair in pairs for name in pair])
+    answer = {"pairs": [shapes.Pair(a, b) for a, b in pairs]}
+    return json_response(
+        answer | ({"details": details} if details else {}), headers={"Cache-Control": "no-store"}
+    )

@@ -11,6 +11,7 @@ from duelrank_consumers.http import Rejection
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_LENGTH)] | int
 Side = Name | list[Name]  # an item, or a team
 Time = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
+ReportsAt = Annotated[Time | None, Meta(description="When records and history were as given.")]
 
 
 class Event(Struct, kw_only=True):
@@ -50,13 +51,27 @@ class Answer(Struct, omit_defaults=True):
     more_rejected: Annotated[int, Meta(description="Rejections beyond those listed.")] = 0
     passed_over: Annotated[int, Meta(description="Records that `reading` leaves out.")] = 0
     unmatched: Annotated[int, Meta(description="Accepted undos that found no vote.")] = 0
+    position: Annotated[int | UnsetType, Meta(description="For `after`, in a read.")] = UNSET
 
 
 class Refusal(Answer, kw_only=True):
     error: Cause
 
 
-class Row(Struct, kw_only=True):
+class Details(Struct, kw_only=True):
+    """Each is absent unless the item has it."""
+
+    description: str | UnsetType = UNSET
+    link: str | UnsetType = UNSET
+    image: str | UnsetType = UNSET
+    attributes: dict[str, str] | UnsetType = UNSET
+
+
+class Described(Details, kw_only=True):
+    name: Name
+
+
+class Row(Details, kw_only=True):
     """One item. The fields that have defaults are absent from a view without intervals."""
 
     rank: int | None
@@ -148,7 +163,22 @@ class Ranking(Published, kw_only=True):
     fit: Fit
     notes: list[str]
     items: list[Row]
-    total: Annotated[int, Meta(description="The rows that match the search.")]
+    total: Annotated[int, Meta(description="The rows that match.")]
+    offset: Annotated[int | UnsetType, Meta(description="Of the page, with `around`.")] = UNSET
+    title: Annotated[str | UnsetType, Meta(description="The board's, if it has one.")] = UNSET
+
+
+class Entry(Details, kw_only=True):
+    """An item that has a row has all of its fields too."""
+
+    item: str
+    rank: int | None
+    hidden: bool
+
+
+class ItemList(Published):
+    items: list[Entry]
+    total: int
 
 
 class Record(Struct):
@@ -171,6 +201,7 @@ class Item(Published):
     item: Row
     opponents: list[Opponent]
     history: list[Point]
+    reports_at: ReportsAt
 
 
 class Cell(Record):
@@ -182,6 +213,7 @@ class Cell(Record):
 class Matchups(Published):
     items: list[str]
     cells: list[Cell]
+    reports_at: ReportsAt
 
 
 class Pair(Struct):
@@ -191,6 +223,7 @@ class Pair(Struct):
 
 class Pairs(Struct):
     pairs: list[Pair]
+    details: Annotated[dict[str, Details] | UnsetType, Meta(description="By item.")] = UNSET
 
 
 class Voter(Struct):
@@ -220,7 +253,7 @@ class Boards(Struct):
 
 
 class Items(Struct):
-    items: list[Any]
+    items: list[Name | Described]
 
 
 class Added(Struct):

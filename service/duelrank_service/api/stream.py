@@ -17,7 +17,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from duelrank.errors import Error, FitError
-from duelrank.publishing import Reader
+from duelrank.publishing import Mirrors, Reader
 from duelrank.storage.base import Store
 from duelrank.storage.errors import StoreError, Unavailable
 from duelrank_service.api.errors import describe
@@ -63,7 +63,7 @@ class Hub:
         self._store, self._most, self._stop = store, most, stop
         self._channels: dict[Audience, _Channel] = {}
         self._watches: dict[str, threading.Event] = {}  # by board; setting one ends its thread
-        self._count = 0
+        self._count, self._mirrors = 0, Mirrors()  # of heads alone, which are small
 
     def check(self, audience: Audience) -> None:
         """Raise what should be an HTTP error and not a stream. Blocks."""
@@ -137,7 +137,8 @@ class Hub:
                     await channel.changed.wait()
 
     def _reader(self, audience: Audience) -> Reader:
-        return Reader(self._store, audience.board, audience.view, operator=audience.operator)
+        board, view, operator = audience
+        return Reader(self._store, board, view, operator=operator, mirrors=self._mirrors)
 
     def _ranking(self, audience: Audience) -> bytes:
         try:

@@ -88,7 +88,7 @@ def _document(store: "Store", board: str, view: str, limit: int | None) -> dict[
 @lru_cache(maxsize=1)
 def _fit(store: "Store", board: str, view: str, limit: int | None, state: object) -> dict[str, Any]:
     """`state` tells the cache when the board has changed."""
-    from duelrank.publishing.reader import options_of
+    from duelrank.publishing.mirrors import options_of
     from duelrank.storage.errors import NotFound
     from duelrank.storage.replica import read_ledger
     from duelrank.views.view import View

@@ -12,9 +12,9 @@ from duelrank.errors import FitError
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.publishing import (
+    Mirrors,
     Publisher,
     Reader,
-    SearchCache,
     contents,
     editions,
     history,
@@ -121,49 +121,51 @@ def test_chunks_give_the_same_pages_items_and_searches_as_the_table(large):
         assert sum(each["wins"] for each in item["opponents"]) == row["wins"]
 
 
-def test_a_page_or_an_item_fetches_only_its_own_chunks(large, monkeypatch):
+def test_an_item_fetches_only_its_own_chunks(large, monkeypatch):
     large.play()
     large.catch_up()
     fetched, blobs = [], large.store.blobs
     monkeypatch.setattr(large.store, "blobs", lambda *at: fetched.extend(at[2]) or blobs(*at))
     large.read().page(5, 42)
     large.read().item("item-33")
-    assert sum(":table:" in name for name in fetched) == 2
+    assert not any(":table:" in name for name in fetched)
     assert sum(":opponents:" in name for name in fetched) <= 3
 
 
-def test_searches_fetch_the_names_of_an_edition_once(large, monkeypatch):
-    fetched, blobs, cache = [], large.store.blobs, SearchCache()
+def test_searches_fetch_the_names_once(large, monkeypatch):
+    fetched, blobs, cache = [], large.store.blobs, Mirrors()
     monkeypatch.setattr(large.store, "blobs", lambda *at: fetched.extend(at[2]) or blobs(*at))
-    for edition, items in enumerate((60, 50), 1):
-        table = large.play(items, seed=edition).table
+    for items in (50, 60):
+        table = large.play(items, seed=items).table
         large.catch_up()
         for text in ("m-4", "m-5"):
-            found = large.read(searches=cache).page(99, 0, text)["items"]
+            found = large.read(mirrors=cache).page(99, 0, text)["items"]
             assert found == table.filter(pl.col("item").str.contains(text)).to_dicts()
-        assert sum(name.endswith(":names:0") for name in fetched) == edition
+        assert sum(name.startswith("base:") for name in fetched) == 1
 
 
 def test_heads_go_on_while_an_edition_is_being_built(large, held):
     large.play()
     large.play(seed=1)
     assert large.read().page()["events"] == 1800
-    with pytest.raises(Unavailable):
-        large.read().page(10, 40)
+    assert large.read().page(10, 40)["events"] == 1800
+    assert large.read().item("item-50")["reports_at"] is None
     held.set()
     large.catch_up()
-    assert large.read().page(10, 40)["events"] == 1800
+    item = large.read().item("item-50")
+    assert sum(each["wins"] for each in item["opponents"]) == item["item"]["wins"]
 
 
-def test_a_page_beyond_the_head_is_wholly_of_its_own_version(large, held):
+def test_a_page_beyond_the_head_is_as_fresh_as_the_head(large, held):
     held.set()
-    old = large.play()
+    large.play()
     large.catch_up()
     held.clear()
-    large.play(seed=1)
+    new = large.play(seed=1)
     page = large.read().page(50)
-    assert (page["events"], page["items"]) == (900, old.top(50).to_dicts())
-    assert page["version"] < large.read().version
+    assert (page["events"], page["items"]) == (1800, new.top(50).to_dicts())
+    assert page["version"] == large.read().version
+    assert large.read().item("item-50")["reports_at"] < page["published_at"]
 
 
 def test_a_reader_never_takes_a_later_editions_chunks_for_its_own(large):

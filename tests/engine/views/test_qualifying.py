@@ -26,6 +26,15 @@ def test_a_newcomer_keeps_its_rating_and_takes_no_place():
     assert duelrank.rank(LEAGUE + NEWCOMER, min_games=4).table["item", "rank"].row(0) == ("new", 1)
 
 
+def test_an_idle_item_loses_its_rank_until_it_plays():
+    board = duelrank.Board(active_within="1y", min_games=2)
+    board.add([event | {"time": "2020-01-01"} for event in NEWCOMER])
+    board.add([event | {"time": "2024-01-01"} for event in LEAGUE])
+    assert board.refit().table["item", "rank"].row(-1) == ("new", None)
+    board.add([NEWCOMER[0] | {"time": "2024-01-02"}])
+    assert board.refit().table["item", "rank"].row(0) == ("new", 1)
+
+
 def test_games_against_a_hidden_item_do_not_qualify():
     events = [*LEAGUE, *NEWCOMER, win("new", "secret")]
     table = duelrank.rank(events, min_games=5, hidden=["secret"]).table

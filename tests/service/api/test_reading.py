@@ -48,7 +48,7 @@ def test_the_example_in_the_manual(serve):
 def test_records_that_are_passed_over_are_counted_and_no_dead_letters(api):
     others = [GAME | {"mode": "casual"}, GAME | {"won": "Void"}]
     answer = api.post(f"{B}/events", json=[GAME, *others])
-    assert answer.json() == {"accepted": 1, "rejected": [], "passed_over": 2}
+    assert answer.json() == {"accepted": 1, "rejected": [], "passed_over": 2, "position": 1}
     answer = api.post(f"{B}/events", json=others)
     assert (answer.status_code, answer.json()["passed_over"]) == (200, 2)
     assert api.get(f"{B}/dead-letters").json()["dead_letters"] == []

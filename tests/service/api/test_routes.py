@@ -2,6 +2,7 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from unittest.mock import ANY
 from urllib.parse import quote
 
 import httpx
@@ -74,7 +75,7 @@ def test_views_and_settings_change_a_running_board(serve, store, league):
 def test_rejections_are_answered_and_kept(serve):
     api = serve(schedule=False)
     answer = api.post(f"{B}/events", json=[WIN, {"winner": "oak"}])
-    assert (answer.status_code, list(answer.json())) == (200, ["accepted", "rejected"])
+    assert (answer.status_code, list(answer.json())) == (200, ["accepted", "rejected", "position"])
     assert answer.json()["rejected"][0]["line"] == 2
     refused = api.post(f"{B}/events", content=b"no\n" * 1005)
     refusal = conforms(refused, shapes.Refusal)
@@ -198,7 +199,7 @@ def test_posts_with_ever_new_tag_names_cost_another_post_nothing(serve, monkeypa
         post = partial(client.post, api.base_url.join(f"{B}/events"))
         answers = [pool.submit(post, json=event) for event in flood]
         wait_until(lambda: arrived[257:])
-        assert post(json=ordinary).json() == {"accepted": 1, "rejected": []}
+        assert post(json=ordinary).json() == {"accepted": 1, "rejected": [], "position": ANY}
         assert {answer.result().status_code for answer in answers} == {200}
     rows = read_ledger(api.store, "b").tallies().rows
     assert rows["weight"].sum() == 260

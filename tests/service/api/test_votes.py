@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import pytest
 from prometheus_client import REGISTRY
@@ -15,7 +16,7 @@ B = "/v1/boards/b"
 WIN = {"winner": "oak", "loser": "elm"}
 VOTE = {**WIN, "event_id": "v1"}
 UNDO = {**VOTE, "retract": True}
-TAKEN = {"accepted": 1, "rejected": []}
+TAKEN = {"accepted": 1, "rejected": [], "position": ANY}
 DAY = 86_400
 
 

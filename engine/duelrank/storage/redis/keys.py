@@ -25,4 +25,5 @@ def of_board(board: str, clustered: bool) -> list[str]:
 
 
 def of_view(board: str, view: str) -> list[str]:
-    return [key(board, f"{name}:{view}") for name in ("ranking", "top", "blobs")]
+    names = "ranking", "top", "blobs", "ratings", "ratings-version", "ratings-staged"
+    return [key(board, f"{name}:{view}") for name in names]

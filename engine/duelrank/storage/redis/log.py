@@ -17,18 +17,19 @@ class RedisLog(RedisPart, Log):
     def positions(self, board: str) -> dict[str, str]:
         return pairs_of(self._run("positions", board))
 
-    def commit(self, board: str, commit: Commit) -> None:
+    def commit(self, board: str, commit: Commit) -> int:
         moves = chain.from_iterable(
             (source, int(move.expected is not None), move.expected or "", move.new)
             for source, move in commit.moves.items()
         )
-        self._run(
+        number = self._run(
             "commit",
             board,
             *(commit.board_id or "", commit.id, commit.remembered_for, self.log_limit, time.time()),
             *(int(commit.delta is not None), commit.delta or b"", len(commit.moves), *moves),
             *letter_arguments(commit.dead_letters),
         )
+        return int(number)
 
     def check_durable(self) -> None:
         if time.monotonic() > self._durable_until:

@@ -193,7 +193,7 @@ local has_delta, delta = arg() == '1', arg()
 local id, offset, base, size = get('id', 'offset', 'base_offset', 'size')
 if not id then return refuse('absent') end
 if board ~= '' and board ~= id then return refuse('reborn') end
-if call('ZSCORE', receipts, commit) then return end
+if call('ZSCORE', receipts, commit) then return get('number') end
 local moves = {}
 for _ = 1, tonumber(arg()) do
   local source, has_position, expected = arg(), arg() == '1', arg()
@@ -208,6 +208,7 @@ for source, position in pairs(moves) do call('HSET', positions, source, position
 add_letters()
 call('ZREMRANGEBYSCORE', receipts, '-inf', digits(now()))
 call('ZADD', receipts, digits(now() + 1000 * remember), commit)
+return get('number')
 
 --- status no-writes
 if not get('id') then return refuse('absent') end
@@ -269,7 +270,10 @@ end
 if get('token') ~= arg() then return refuse('lease') end
 local ranking, top, blobs = unpack(KEYS, 10, 12)
 local view, channel, has_head, document = arg(), arg(), arg() == '1', arg()
-if arg() == '1' then call('DEL', blobs) end
+local afresh, drop_ratings, follows = arg() == '1', arg() == '1', arg()
+if follows ~= '' and call('HEXISTS', blobs, follows) == 0 then return 0 end
+if afresh then call('DEL', blobs) end
+if drop_ratings then call('UNLINK', unpack(KEYS, 13, 15)) end
 if has_head then
   call('SET', ranking, document)
   call('DEL', top)
@@ -280,10 +284,31 @@ for k = taken + 1, #ARGV do call('HDEL', blobs, ARGV[k]) end
 call(call('EXISTS', ranking, blobs) > 0 and 'SADD' or 'SREM', published, view)
 call('HINCRBY', state, 'publishes', 1)
 if has_head then redis.pcall('PUBLISH', channel, view) end
+return 1
+
+--- publish_ratings allow-oom
+if get('token') ~= arg() then return refuse('lease') end
+local ratings, held, staging = unpack(KEYS, 13, 15)
+local version, staged, first, last = arg(), arg() == '1', arg() == '1', arg() == '1'
+if tonumber(version) < tonumber(call('GET', held) or 0) then return end
+if first then call('UNLINK', staging) end
+local set = staged and staging or ratings
+for _ = 1, tonumber(arg()) do call('ZREM', set, arg()) end
+for k = taken + 1, #ARGV, 1000 do call('ZADD', set, unpack(ARGV, k, math.min(k + 999, #ARGV))) end
+if not last then return end
+if staged then
+  call('UNLINK', ratings)
+  if call('EXISTS', staging) == 1 then call('RENAME', staging, ratings) end
+end
+call('SET', held, version)
+
+--- progress no-writes
+if not get('id') then return refuse('absent') end
+return call('HMGET', state, 'revision', 'publishes', 'shown', 'number')
 
 --- unpublish allow-oom
 if get('token') ~= arg() then return refuse('lease') end
-call('UNLINK', unpack(KEYS, 10, 12))
+call('UNLINK', unpack(KEYS, 10, 15))
 call('SREM', published, arg())
 call('HINCRBY', state, 'publishes', 1)
 

@@ -13,13 +13,13 @@ class SqliteLog(SqlitePart, Log):
             rows.status()
             return rows.positions()
 
-    def commit(self, board: str, commit: Commit) -> None:
+    def commit(self, board: str, commit: Commit) -> int:
         with self._write(board) as rows:
             status, now = rows.status(), time.time()
             if commit.board_id not in (None, rows.id()):
                 raise refusal("reborn", board)
             if rows.value("SELECT 1 FROM receipts WHERE board = ?1 AND id = ?2", commit.id):
-                return
+                return status.last.number
             for source, move in commit.moves.items():
                 if rows.position(source) != move.expected:
                     raise refusal("moved", board)
@@ -33,6 +33,7 @@ class SqliteLog(SqlitePart, Log):
                 "INSERT INTO receipts VALUES (?1, ?2, ?3)", commit.id, now + commit.remembered_for
             )
             rows.forget_receipts()
+            return status.last.number + (commit.delta is not None)
 
     def check_durable(self) -> None:
         """Every commit is synced to disk."""

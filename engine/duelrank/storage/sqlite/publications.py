@@ -4,9 +4,12 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from threading import Event
 
+import msgspec
+
+from duelrank.storage.errors import refusal
 from duelrank.storage.leases import Lease
-from duelrank.storage.log import random_id
-from duelrank.storage.publications import Head, Publications
+from duelrank.storage.log import Mark, random_id
+from duelrank.storage.publications import Head, Progress, Publications, Ratings, lost
 from duelrank.storage.sqlite.part import SqlitePart
 
 
@@ -18,8 +21,12 @@ class SqlitePublications(SqlitePart, Publications):
         head: Head | None,
         blobs: Mapping[str, bytes | None],
         afresh: bool = False,
+        follows: str = "",
     ) -> None:
         with self._fenced(lease) as rows:
+            query = "SELECT 1 FROM blobs WHERE board = ?1 AND view = ?2 AND name = ?3"
+            if follows and not rows.value(query, view, follows):
+                raise lost()
             rows.run("UPDATE boards SET publishes = publishes + 1 WHERE name = ?1")
             if head is not None:
                 stamp = random_id()
@@ -34,6 +41,16 @@ class SqlitePublications(SqlitePart, Publications):
                     rows.run("INSERT INTO blobs VALUES (?1, ?2, ?3, ?4)", view, name, data)
         if head is not None:
             self._database.announce()
+
+    def publish_ratings(self, lease: Lease, view: str, ratings: Ratings) -> None:
+        """No other program reads this file."""
+
+    def progress(self, board: str) -> Progress:
+        query = "SELECT revision, publishes, shown, last FROM boards WHERE name = ?1"
+        with self._read(board) as rows:
+            if (row := rows.run(query).fetchone()) is None:
+                raise refusal("absent", board)
+        return Progress(row[0], row[1], row[2], msgspec.json.decode(row[3], type=Mark).number)
 
     def unpublish(self, lease: Lease, view: str) -> None:
         with self._fenced(lease) as rows:
