@@ -127,7 +127,9 @@ def _stream(reading: bytes, keep: tuple[Dimension, ...]) -> Stream:
 
 def _packed(tallies: Tallies, receipts: list[Receipt], letters: list[DeadLetter]) -> Read:
     accepted, crowded = tallies.size, len(tallies.columns) > 2 * limits.BOARD_DIMENSIONS
-    if accepted > max(50_000, len(tallies.items) ** 2):  # Else merging costs more than it saves.
+    if (
+        accepted > 50_000 and accepted > len(tallies.items) ** 2
+    ):  # Else merging costs more than it saves.
         tallies = tallies.merged()
     delta = pack_tallies(tallies) if accepted else None
     rejected = sum(len(receipt.rejected) + receipt.more_rejected for receipt in receipts)

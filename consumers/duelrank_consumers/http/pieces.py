@@ -33,6 +33,8 @@ def pieces(bodies: Sequence[bytes]) -> Iterator[Piece]:
 
 def rejoined(parts: list[Tallies]) -> Tallies:
     """The tallies of all pieces, with no more columns than one batch may have."""
+    if len(parts) == 1:
+        return parts[0]
     if len(parts := [each for each in parts if each.size]) < 2:
         return parts[0] if parts else Tallies.of_items()
     from duelrank.storage.joining import join  # It loads numba, which small posts never need.

@@ -1,5 +1,6 @@
 """Turn messages into the tallies and dead letters of one commit, in bounded memory."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -11,6 +12,7 @@ import polars as pl
 from duelrank import limits
 from duelrank.events.columns import distinct
 from duelrank.events.joining import narrowed, spliced
+from duelrank.events.mapping import TRUNCATED
 from duelrank.events.tallies import Tallies
 from duelrank.options import BoardSettings
 from duelrank.storage.base import DEAD_LETTERS, DeadLetter
@@ -39,13 +41,16 @@ class Messages:
         self.accepted = self.passed_over = 0
         self.dead_letters: list[DeadLetter] = []
         self.spoiled: set[tuple[int, int]] = set()  # the partition and offset of their messages
+        self.truncate: Record | None = None  # the first change that emptied its table
         self.offsets: dict[int, int] = {}  # by partition, the one after the last message
         self._settings, self._arrival, self._reading = settings, arrival, reading or Reading()
         self._tallies: list[Tallies] = []
+        self.latest: Sequence[Record] = ()  # those that were added last
 
     def add(self, records: Sequence[Record]) -> None:
         """Add records, each partition's in order. Raises Waiting and SchemaError."""
         values, causes = self._reading.decode(records)
+        self.latest = records
         self.offsets |= {record.partition: record.offset + 1 for record in records}
         if causes:
             for index, cause in sorted(causes.items()):
@@ -91,6 +96,8 @@ class Messages:
         self.passed_over += taken.passed_over
         for index, line, cause, given in taken.rejections:
             record = records[index]
+            if cause == TRUNCATED:
+                self.truncate = self.truncate or record
             if HEADER.encode() in record.packed_headers and given is record.value:
                 cause = unexpected(f) if (f := frame_of(reframed(b"", record.headers))) else cause
             self._reject(record, lines_before + line, cause, given)
@@ -115,6 +122,12 @@ def _shown(payload: Any) -> str:
     if isinstance(payload, dict):
         payload = msgspec.json.encode(payload, enc_hook=str)
     return bytes(payload or b"")[:PAYLOAD_BYTES].decode(errors="replace")
+
+
+def read_sample(records: Sequence[Record], reading: Reading, settings: BoardSettings) -> Messages:
+    messages = Messages(settings, time.time(), reading)
+    messages.add(records)
+    return messages
 
 
 def _cuts(lines: np.ndarray) -> Iterator[tuple[int, int]]:

@@ -14,7 +14,9 @@ from duelrank_consumers.schemas.options import SchemaOptions
 
 Kind = TypeVar("Kind", bound=Declared)
 
-_SKIP_BAD = msgspec.Meta(description="Go on even if nearly every message is rejected at the start.")
+_SKIP_BAD = msgspec.Meta(
+    description="Go on past a start that rejects or passes over nearly all, and past a truncate."
+)
 
 _FIELDS: list[Any] = [
     (

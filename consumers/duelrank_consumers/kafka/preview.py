@@ -1,6 +1,5 @@
 """Show how a topic's newest messages would be read. Nothing is stored, committed or created."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -15,7 +14,8 @@ from duelrank.events.values import Outcome
 from duelrank.options import BoardSettings
 from duelrank_consumers.kafka.clients import SourceError
 from duelrank_consumers.kafka.consumer import explain
-from duelrank_consumers.kafka.messages import Messages
+from duelrank_consumers.kafka.filters import unseen
+from duelrank_consumers.kafka.messages import Messages, read_sample
 from duelrank_consumers.kafka.proposal import applied, as_flags, leaves_of, objects, propose
 from duelrank_consumers.kafka.reading import Reading
 from duelrank_consumers.kafka.records import Record
@@ -56,12 +56,14 @@ def report(
         return
     reading = reading.for_samples()
     yield from _section(records, shown, reading, settings)
+    if fault := unseen(records, reading):
+        yield f"--only lets none of them through: {fault.advice}."
     if proposal := propose(records, reading, settings):
         yield from ("", "Proposed flags, to add to yours:", "", f"  {as_flags(proposal)}", "")
         yield "With them:"
         reading = Reading(applied(reading.options, proposal), reading.schemas)
         yield from _section(records, shown, reading, settings)
-    if not _read(records, reading, settings).accepted:
+    if not read_sample(records, reading, settings).accepted:
         for _, value in list(objects(records, reading))[-1:]:
             yield from ("", "The newest message has these paths, for --column FIELD=PATH:")
             leaves = list(leaves_of(value).items())[:PATHS]
@@ -74,19 +76,13 @@ def _section(
 ) -> Iterator[str]:
     for record in records[-shown:]:
         place = f"  partition {record.partition}, offset {record.offset}"
-        yield from (f"{place}: {line}" for line in _fate(_read([record], reading, settings)))
-    whole = _read(records, reading, settings)
+        yield from (f"{place}: {line}" for line in _fate(read_sample([record], reading, settings)))
+    whole = read_sample(records, reading, settings)
     yield (
         f"Of the newest {len(records):,} message{'s' * (len(records) > 1)}: "
         f"{whole.accepted:,} read, {len(whole.dead_letters):,} rejected, "
         f"{whole.passed_over:,} passed over."
     )
-
-
-def _read(records: Sequence[Record], reading: Reading, settings: BoardSettings) -> Messages:
-    messages = Messages(settings, time.time(), reading)
-    messages.add(records)
-    return messages
 
 
 def _fate(message: Messages) -> Iterator[str]:

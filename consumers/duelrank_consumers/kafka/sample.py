@@ -1,7 +1,7 @@
 """Read a few of a topic's messages, without a group and without leaving a trace."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition, errors
@@ -37,6 +37,15 @@ class Sampler:
             spans[key] = max(first, end - 2 * count), end  # Every other may be a commit's marker.
         return self._read(spans)[-count:]
 
+    def backwards(self, count: int) -> Iterator[list[Record]]:
+        """All messages, in samples from the newest to the oldest."""
+        held = self._held()
+        step = max(count // len(held), 1)
+        while held := {key: (first, end) for key, (first, end) in held.items() if first < end}:
+            spans = {key: (max(first, end - step), end) for key, (first, end) in held.items()}
+            yield from self._samples(spans)
+            held = {key: (first, spans[key][0]) for key, (first, _) in held.items()}
+
     def close(self) -> None:
         self._consumer.close(autocommit=False)
 
@@ -47,11 +56,21 @@ class Sampler:
         return {key: (first[key], end[key]) for key in self._keys}
 
     def _read(self, spans: Mapping[Any, tuple[int, int]]) -> list[Record]:
-        consumer, records, size = self._consumer, list[Record](), 0
+        records = next(self._samples(spans), [])
+        return sorted(records, key=lambda each: (each.timestamp, each.offset, each.partition))
+
+    def _samples(self, spans: Mapping[Any, tuple[int, int]]) -> Iterator[list[Record]]:
+        consumer = self._consumer
         ends = {key: end for key, (start, end) in spans.items() if start < end}
         for key, (start, _) in spans.items():
             consumer.seek(key, start)
             (consumer.resume if key in ends else consumer.pause)(key)
+        while ends:
+            yield self._poll(ends)
+
+    def _poll(self, ends: dict[Any, int]) -> list[Record]:
+        """A partition that reaches its end leaves `ends`."""
+        consumer, records, size = self._consumer, list[Record](), 0
         deadline = time.monotonic() + self._seconds
         while ends and size < SAMPLE_BYTES:
             if time.monotonic() > deadline:
@@ -62,4 +81,4 @@ class Sampler:
             for key in [key for key in ends if consumer.position(key) >= ends[key]]:
                 consumer.pause(key)
                 del ends[key]
-        return sorted(records, key=lambda each: (each.timestamp, each.offset, each.partition))
+        return records

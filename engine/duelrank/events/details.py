@@ -29,9 +29,11 @@ def contexts(column: Column) -> pl.Series:
         column = column.cast(pl.String) if column.dtype.is_integer() else column
     given = cells(column)
     if are_clean(given, longest=np.inf):
-        hashes = pl.Series(list(map(xxh3_64_intdigest, map(str.encode, given))), dtype=pl.UInt64)
+        hashes = pl.Series(
+            "context", list(map(xxh3_64_intdigest, map(str.encode, given))), pl.UInt64
+        )
     else:
-        hashes = pl.Series(list(map(hash_context, given)), dtype=pl.UInt64)
+        hashes = pl.Series("context", list(map(hash_context, given)), pl.UInt64)
     return hashes if codes is None else hashes.gather(codes)
 
 
@@ -68,10 +70,12 @@ def entries(column: Column, field: str, numbers: Numbers, sieve: Sieve) -> Entri
     prefix = TAG if field == "tags" else FEATURE
     row, names, values = _flattened(column, prefix, sieve)
     own = Sieve(len(row))
+    columns = [prefix + each for each in names.names]
+    title = columns[0] if columns else ""  # Mostly there is one name, and these are its column.
     if prefix == TAG:
-        value = labels(values, "", own)
+        value = labels(values, "", own, title=title)
     else:
-        value = pl.Series(numbers.read(values, own, "", FEATURE_BOUNDS), nan_to_null=True)
+        value = pl.Series(title, numbers.read(values, own, "", FEATURE_BOUNDS), nan_to_null=True)
     [name], kind = names.columns, prefix[:-1]
     if own or names.causes or names.blank >= 0:
         named = Sieve(len(row))
@@ -80,7 +84,6 @@ def entries(column: Column, field: str, numbers: Numbers, sieve: Sieve) -> Entri
         causes = names.causes | {names.blank: " is empty"}
         named.refuse_codes(name, causes, f"a {kind}'s name")
         sieve.adopt(named, rows=row)
-    columns = [prefix + each for each in names.names]
     if not value.has_nulls():
         return Entries(columns, name, row, value, sieve.size)
     present = value.is_not_null().to_numpy()

@@ -23,9 +23,12 @@ from duelrank.events.columns import (
 from duelrank.events.fields import SIDES
 from duelrank.events.lists import side_by_side
 from duelrank.events.paths import inside
+from duelrank.events.sieve import UNCOUNTED, UNPLAYED, Verdict
 
 #: The column at a path; None if no record has it.
 Source = Callable[[str], Column | None]
+
+TRUNCATED = "the table was truncated, and the change does not say which rows to take back"
 
 _NEVER_ZERO = ("event_id", "time", "weight", "voter", "context")
 _RESULT = ("a", "b", "winner", "loser", "a_score", "b_score")
@@ -39,6 +42,20 @@ class Mapped:
     size: int
     chosen: Ints | None = None  # `records`, unless each record is one row
     faults: dict[int, str] = field(default_factory=dict)  # by row
+    replaced: Mask | None = None  # the rows that are the whole old row of an update
+
+    def never_counted(self, verdicts: list[Verdict]) -> list[Verdict]:
+        """Pass over an old row that is no event: as a new row, it was none either.
+
+        One that lacks fields may be only a key, and then its retraction is lost.
+        """
+        if (previous := self.columns.get("previous")) is None or self.replaced is None:
+            return verdicts
+        old, found = np.array(cells(previous), np.bool_), []
+        for rows, cause, idle in verdicts:
+            passed = rows & (old if idle == UNPLAYED else self.replaced)
+            found += [Verdict(passed, cause, UNCOUNTED), Verdict(rows & ~passed, cause, idle)]
+        return found
 
     @cached_property
     def records(self) -> Ints:
@@ -130,14 +147,16 @@ class FieldMap:
             return [None] * size if found is None else cells(found)
 
         halves = before, source
-        present = [np.array([row is not None for row in column(h(new))], np.bool_) for h in halves]
+        rows = [column(half(new)) for half in halves]
+        present = [np.array([row is not None for row in half], np.bool_) for half in rows]
         # Without its old row, an update would count beside the event that it replaces.
         kinds = column(source(_operation(old)))
         lacking = np.array([kind in ("u", "d") for kind in kinds], np.bool_) & ~present[0]
+        truncates = np.array([kind == "t" for kind in kinds], np.bool_) & ~present[1]
         present[1] |= ~present[0]
         wanted = [has & self._chosen(half, size) for has, half in zip(present, halves, strict=True)]
         outer = FieldMap({}, only={p: v for p, v in self.only.items() if not inside(p, new)})
-        wanted[1] |= lacking & outer._chosen(source, size)
+        wanted[1] |= (lacking | truncates) & outer._chosen(source, size)
         records, is_new = np.nonzero(np.column_stack(wanted))
         olds, news = (self._columns(half, size) for half in halves)
         columns: dict[str, Column] = {
@@ -149,7 +168,13 @@ class FieldMap:
             f"the change lacks its old row, {quote(old)}; in PostgreSQL, set REPLICA IDENTITY FULL"
         )
         faults = dict.fromkeys(np.flatnonzero(lacking[records]).tolist(), cause)
-        return Mapped(columns, len(records), records, faults)
+        faults |= dict.fromkeys(np.flatnonzero(truncates[records]).tolist(), TRUNCATED)
+        whole = np.array(list(map(_has_all_fields, *rows)), np.bool_)
+        return Mapped(columns, len(records), records, faults, whole[records] & (is_new == 0))
+
+
+def _has_all_fields(old: object, new: object) -> bool:
+    return isinstance(old, Mapping) and isinstance(new, Mapping) and old.keys() >= new.keys()
 
 
 def _joined(parts: Sequence[Column | None], size: int) -> list[str | None]:

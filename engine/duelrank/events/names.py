@@ -137,10 +137,12 @@ def _numbered(names: Texts, codes: list[Ints]) -> Numbered:
     return numbered if tidy is names else numbered.renamed(tidy)
 
 
-def labels(column: Column, field: str, sieve: Sieve, flags: bool = True) -> pl.Series:
+def labels(
+    column: Column, field: str, sieve: Sieve, flags: bool = True, title: str = ""
+) -> pl.Series:
     """A column of clean names, which is null where blank."""
     if isinstance(column, list) and are_clean(column):
-        return pl.Series(column, dtype=pl.String)
+        return pl.Series(title or field, column, pl.String)
     numbered = number([column], [flags])
     sieve.refuse_codes(numbered.columns[0], numbered.causes, field)
     names = numbered.series

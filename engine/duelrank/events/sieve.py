@@ -12,6 +12,7 @@ Cause = Callable[[int], str]  # Given a row. Most are never asked for.
 
 BLANK, UNPLAYED, ITSELF = "blank", "without a result", "of an item against itself"
 LABELLED, ALONE = "labelled skip", "with only one side"
+UNCOUNTED = "changed before they had a result"
 
 
 class Verdict(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,8 @@ from duelrank.events.tallies import FEATURE, SCORES, Tallies, affordable
 from duelrank.events.times import Times
 from duelrank.events.weights import Weights, by_outcome, weigh
 from duelrank.events.winners import Winners
+
+SHARED_ROWS = 10_000  # up to which batches share a column of one byte that has one value
 
 
 @dataclass
@@ -50,14 +53,14 @@ class Checked:
                 lineups, members = lineups.take(np.flatnonzero(keep), members)
             items = items.of_sides(items.columns[0][kept], items.columns[1][kept], members)
         a, b = (side.view(np.uint32) for side in items.columns)
-        arrays = {"a": a, "b": b, "outcome": found.outcome[kept]}
+        columns = [pl.Series("a", a), pl.Series("b", b), _series("outcome", found.outcome[kept])]
         if (sided := found.sided[kept]).any():
-            arrays["sided"] = sided
+            columns.append(_series("sided", sided))
         if weights.weight is not None:
-            arrays["weight"] = weights.weight[kept]
-        columns = [pl.Series(name, array) for name, array in arrays.items()]
+            columns.append(pl.Series("weight", weights.weight[kept]))
         for name, column in self._details(keep, known).items():
-            columns.append((column if isinstance(kept, slice) else column.gather(kept)).alias(name))
+            named = column if column.name == name else column.alias(name)
+            columns.append(named if isinstance(kept, slice) else named.gather(kept))
         rows = pl.DataFrame(columns)
         whence = None
         if weights.counts:
@@ -103,7 +106,7 @@ class Validator:
         checked = Checked(found, weigh(columns, self.numbers, sieve))
         if self.fields.scores and found.scores and not np.isnan(found.scores[0]).all():
             for name, scores in zip(SCORES, found.scores, strict=True):
-                checked.details[name] = pl.Series(scores + 0.0, nan_to_null=True)  # -0 is 0.
+                checked.details[name] = pl.Series(name, scores + 0.0, nan_to_null=True)  # -0 is 0.
         if self.fields.advantage:
             neutral = "neutral" in columns and flags(columns["neutral"], "neutral", sieve)
             checked.details[ADVANTAGE] = pl.Series(np.ones(sieve.size) - neutral)
@@ -141,7 +144,7 @@ class Validator:
                 known = pl.Series(np.where(blank, 0, times).astype(np.int64))
                 checked.details[name] = known.set(pl.Series(blank), None)
             else:
-                checked.details[name] = pl.Series(times.astype(np.int64))
+                checked.details[name] = pl.Series(name, times.astype(np.int64))
         elif name == "context":
             checked.details[name] = contexts(column)
         elif name.startswith(FEATURE):
@@ -150,6 +153,18 @@ class Validator:
             checked.details[name] = pl.Series(numbers, nan_to_null=True)
         else:
             checked.details[name] = labels(column, name, sieve, flags=name != "voter")
+
+
+def _series(name: str, values: np.ndarray) -> pl.Series:
+    """Making a series costs more than all the checks on a few events, and most are alike."""
+    if 0 < len(values) <= SHARED_ROWS and (raw := values.tobytes()).count(raw[0]) == len(raw):
+        return _constant(name, values[0], len(values))
+    return pl.Series(name, values)
+
+
+@lru_cache(256)
+def _constant(name: str, value: np.generic, size: int) -> pl.Series:
+    return pl.Series(name, np.full(size, value))
 
 
 def _refuse_features(checked: Checked, orders: Mask, sieve: Sieve) -> None:

@@ -78,5 +78,5 @@ def _ids(column: Column, retract: Mask | None, sieve: Sieve) -> pl.Series:
         sieve.refuse_codes(np.arange(len(ids)), causes, "event_id")
     seeds = [] if retract is None else [retract.tolist()]
     hashes = map(xxh3_64_intdigest, map(str.encode, ids), *seeds)
-    found = pl.Series(np.fromiter(hashes, np.uint64, len(ids)))
+    found = pl.Series("id", np.fromiter(hashes, np.uint64, len(ids)))
     return found if all(ids) else found.scatter([k for k, id in enumerate(ids) if not id], None)

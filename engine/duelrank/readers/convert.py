@@ -174,6 +174,7 @@ class Converter:
         if checked.weights.ids is not None:
             self._check_ids(checked, columns["event_id"], sieve, program)
         keep, verdicts = sieve.settle()
+        verdicts = mapped.never_counted(verdicts)
         fixtures, allowed = self.request.fixtures, [LABELLED]
         if fixtures is not None and (waiting := unplayed(checked, verdicts)).any():
             fixtures.add(checked, waiting)

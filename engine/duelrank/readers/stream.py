@@ -11,7 +11,7 @@ from duelrank.events.columns import Column, Ints, take
 from duelrank.events.declaration import declare
 from duelrank.events.mapping import Mapped
 from duelrank.events.numbers import Numbers
-from duelrank.events.sieve import LABELLED, UNPLAYED, Sieve, Verdict
+from duelrank.events.sieve import LABELLED, UNCOUNTED, Sieve, Verdict
 from duelrank.events.tallies import Tallies
 from duelrank.events.times import Times
 from duelrank.events.validator import Checked, Validator
@@ -107,10 +107,10 @@ class Stream:
         """The rejections, and the message of each record that was passed over."""
         rejections = [Rejection(k, line, why, text) for k, line, text, why in decoded.faults]
         previous, skipped = mapped.columns.get("previous"), np.zeros(len(mapped.records), np.bool_)
-        for rows, cause, idle in verdicts:
+        for rows, cause, idle in mapped.never_counted(verdicts):
             for row in np.flatnonzero(rows).tolist():
                 old = previous is not None and previous[row]
-                if idle == LABELLED or (idle == UNPLAYED and old):  # It never counted.
+                if idle in (LABELLED, UNCOUNTED):
                     skipped[row] = True
                 else:
                     message, line, record = decoded.place(mapped.records[row])

@@ -3,10 +3,13 @@
 import json
 from contextlib import closing
 
+import pytest
+
 from duelrank.options import BoardSettings
 from duelrank.readers.options import ReadOptions
 from duelrank_consumers.kafka import trial
-from duelrank_consumers.kafka.messages import Messages
+from duelrank_consumers.kafka.clients import SourceError
+from duelrank_consumers.kafka.messages import Messages, read_sample
 from duelrank_consumers.kafka.positions import positions_in
 from duelrank_consumers.kafka.reading import Reading
 from duelrank_consumers.kafka.records import Record
@@ -105,11 +108,65 @@ def test_a_restart_does_not_trust_an_avro_file_for_a_second_schema(kafka, store,
     assert wins(store, topic) == {"oak": 2}
 
 
-def test_a_filter_that_matches_nothing_is_warned_of_on_a_slow_topic(caplog):
-    reading = Reading(ReadOptions(only={"type": "mistyped"}))
+@pytest.mark.parametrize(
+    ("only", "advice"),
+    [
+        ({"mode": "rankd"}, "'mode' is never 'rankd', but 'ranked'"),
+        ({"mode": "competitive"}, "'mode' is never 'competitive', but 'ranked'"),
+        ({"mod": "ranked"}, "none has 'mod'; the nearest is 'mode'"),
+    ],
+)
+def test_a_mistyped_filter_stops_it_before_it_moves(store, kafka, only, advice):
+    topic = kafka.create_topic(2)
+    kafka.send(topic, [win(mode="ranked")] * 20 + [b"bad"])
+    assert advice in str(failure(store, kafka.address, topic, only=only))
+    assert offset(store, topic) == 0
+    with consuming(store, kafka.address, topic, only=only, skip_bad=True):
+        wait_until(lambda: offset(store, topic) == 21)
+
+
+def test_a_rare_value_is_found_wherever_it_is(store, kafka, monkeypatch):
+    monkeypatch.setattr(trial, "STEP", 70)
+    topic, casual, only = kafka.create_topic(), [win(mode="casual")] * 300, {"mode": "ranked"}
+    kafka.send(topic, [*casual, win("ash", mode="ranked"), *casual])
+    reading = Reading(ReadOptions(only=only))
+    first = read_sample([Record(topic, 0, 0, 0, None, casual[0])] * 10, reading, BoardSettings())
+    source = KafkaSettings(brokers=kafka.address, topic=topic)
+    trial.Trial(source, reading).judge(first, BoardSettings(), {0: 0})
+    monkeypatch.setattr(trial, "SEARCHED", 100)
+    with pytest.raises(SourceError, match="none of its newest 140 messages"):
+        trial.Trial(source, reading).judge(first, BoardSettings(), {0: 0})
+    trial.Trial(source, reading).judge(first, BoardSettings(), {0: 591})  # a restart
+
+
+def test_messages_that_are_no_results_are_passed_over_until_the_first_one(store, kafka):
+    topic = kafka.create_topic()
+    kafka.send(topic, [b'{"type": "joined"}'] * 200)
+    with consuming(store, kafka.address, topic, only={"type": "finished"}):
+        wait_until(lambda: topic in store.boards() and offset(store, topic) == 200)
+        kafka.send(topic, [win(type="finished")])
+        await_wins(store, topic, oak=1)
+
+
+def test_a_truncate_stops_it_until_it_is_told_to_go_on(store, kafka):
+    topic, column = kafka.create_topic(), {"event": "after", "previous": "before"}
+    insert = json.dumps({"op": "c", "before": None, "after": WIN}).encode()
+    kafka.send(topic, [insert])
+    with consuming(store, kafka.address, topic, column=column) as running:
+        await_wins(store, topic, oak=1)
+        kafka.send(topic, [b'{"op": "t", "before": null, "after": null}', insert])
+        assert "offset 1 in partition 0" in str(running.exception(60))
+    assert offset(store, topic) == 1
+    with consuming(store, kafka.address, topic, column=column, skip_bad=True):
+        await_wins(store, topic, oak=2)
+    assert "truncated" in store.dead_letters(topic)[0][0].reason
+
+
+def test_a_label_that_skips_everything_is_warned_of_on_a_slow_topic(caplog):
+    reading = Reading(ReadOptions(label={"void": "skip"}))
     judge = trial.Trial(KafkaSettings(brokers="127.0.0.1:1", topic="t"), reading).judge
     batch = Messages(BoardSettings(), 0, reading)
-    batch.add([Record("t", 0, 0, 0, None, win())])
+    batch.add([Record("t", 0, 0, 0, None, b'{"a": "oak", "b": "elm", "winner": "void"}')])
     for _ in range(2 * trial.SAMPLE):
         judge(batch, BoardSettings(), {0: 0})
     assert caplog.text.count("every message so far was passed over") == 1

@@ -13,6 +13,8 @@ from duelrank.readers.formats import messages as decoder
 from duelrank.readers.formats.envelope import Envelopes
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.stream import Stream
+from tests.engine.events.test_lineups import told
+from tests.engine.readers.test_contests import shown
 
 NOW = 1_800_000_000
 WIN = {"winner": "oak", "loser": "elm"}
@@ -39,15 +41,15 @@ def results(taken):
     return [f"{row['a']}{'><=='[row['outcome']]}{row['b']}" for row in rows(taken)]
 
 
-# What each of the shared messages needs, and gives. Teams and orders are read by their heads.
+# What each of the shared messages needs, and gives.
 MESSAGES = [
     ({"winner": "result.winnerId", "loser": "result.loserId", "time": "endedAt"}, "p1>p2"),
     ({"winner": "winner_id", "loser": "loser_id", "event_id": "match_id"}, "p1>p2"),
     ({}, "p1>p2"),
     ({"event": "data", "event_id": "id", "time": "time"}, "p1>p2"),
     (DEBEZIUM, "p1>p2"),
-    ({"a": "a.0", "b": "b.0"}, "p1>p3"),
-    ({"winner": "ranking.0", "loser": "ranking.1"}, "p0>p1"),
+    ({}, "p1+p2 > p3+p4"),
+    ({"order": "ranking", "event_id": "match_id"}, " > ".join(f"p{k}" for k in range(8))),
     ({}, "p1>p2"),
     *[({"event_id": "match_id", "time": "timestamp", "tag:mode": "mode"}, "p5>p6")] * 2,
     ({}, "p7=p8"),
@@ -61,7 +63,8 @@ MESSAGES = [
 def test_ordinary_match_messages_are_readable_with_a_mapping(data):
     lines = (data.parent / "cases/messages.jsonl").read_bytes().splitlines()
     for line, (column, result) in zip(lines, MESSAGES, strict=True):
-        assert results(read(line, options={"column": column})) == [result], line
+        taken = read(line, options={"column": column})
+        assert (results(taken) or list(map(shown, told(taken.tallies)))) == [result], line
 
 
 def test_paths_lead_to_any_depth_and_through_lists():
@@ -150,6 +153,20 @@ def test_a_filter_judges_the_old_row_and_the_new_one_apart():
     log = change("c", None, live), change("u", live, done), change("u", done, live)
     taken = read(*log, options=options)
     assert (taken.tallies.rows["weight"].to_list(), taken.passed_over) == ([1, -1], 1)
+
+
+def test_an_old_row_that_never_counted_needs_no_retraction():
+    olds = {"winner": None, "loser": None}, {"winner": "oak", "loser": "oak"}
+    taken = read(*(change("u", old, WIN) for old in olds), options={"column": DEBEZIUM})
+    assert (taken.rejections, results(taken)) == ([], ["oak>elm"] * 2)
+    partial = read(change("u", {"winner": "ash"}, WIN), options={"column": DEBEZIUM})
+    assert partial.rejections[0].cause.startswith("the old row: ")
+
+
+def test_a_truncate_says_what_it_is_unless_it_is_of_another_table():
+    log = [change("t", None, None) | {"table": table} for table in ("games", "users")]
+    taken = read(*log, options={"column": DEBEZIUM, "only": {"table": "games", "after.x": 1}})
+    assert ["truncated" in each.cause for each in taken.rejections] == [True]
 
 
 def test_an_update_without_its_old_row_is_rejected():
