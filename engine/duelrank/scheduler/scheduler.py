@@ -3,11 +3,16 @@
 import logging
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
+import msgspec
+
 from duelrank.errors import Error, OptionError
+from duelrank.questions.kinds import OfRanking
+from duelrank.questions.wire import SCHEDULERS, Request
+from duelrank.scheduler.desk import Desk
 from duelrank.scheduler.rota import Rota
 from duelrank.scheduler.worker import Worker
 from duelrank.storage.base import Store
@@ -40,6 +45,12 @@ def _outlasting() -> Iterator[None]:
         )
 
 
+def _start(target: Callable[..., None], *arguments: object) -> Thread:
+    thread = Thread(target=target, args=arguments, name=target.__qualname__, daemon=True)
+    thread.start()
+    return thread
+
+
 class Scheduler:
     """Refits a changed board every `interval` seconds. Others take over `lease` after its death."""
 
@@ -56,6 +67,7 @@ class Scheduler:
         self._alive: list[str] = []
         self._prompt = Event()
         self._rota = Rota(left=self._prompt.set)
+        self._quick, self._slow = (Desk(store, self._workers) for _ in range(2))
 
     @property
     def boards(self) -> list[str]:
@@ -66,14 +78,10 @@ class Scheduler:
         """Work until `stop`; then publish what has arrived, and let every lease lapse."""
         done = Event()
         self._prompt.set()
-        threads = [
-            Thread(target=target, args=(until,), name=target.__name__.strip("_"), daemon=True)
-            for target, until in ((self._beat, done), (self._balance, stop), (self._listen, stop))
-        ]
-        threads.append(Thread(target=self._rota.run, name="rota", daemon=True))
-        for thread in threads:
-            thread.start()
-        balance = threads[1]
+        balance = _start(self._balance, stop)
+        threads = [_start(self._beat, done), _start(self._rota.run), _start(self._quick.run, stop)]
+        threads += [_start(self._listen, stop, each) for each in (self._changes, self._questions)]
+        _start(self._slow.run, stop)  # A stop does not wait for a slow answer.
         try:
             stop.wait()
         finally:
@@ -152,19 +160,30 @@ class Scheduler:
         self._workers[board].stop()
         self._rota.wake(board, hurry=True)
 
-    def _listen(self, stop: Event) -> None:
-        """Wake a board's worker when it changes, so that idle ones need not poll."""
+    def _listen(self, stop: Event, hear: Callable[[Event], None]) -> None:
         while not stop.is_set():
             with _outlasting():
-                for board in self._store.changes(stop):
-                    if board in self._rota:
-                        self._rota.wake(board)
-                    elif board not in self._known:
-                        self._prompt.set()
+                hear(stop)
             stop.wait(self._lease / BEATS)
+
+    def _changes(self, stop: Event) -> None:
+        """Wake a board's worker when it changes, so that idle ones need not poll."""
+        for board in self._store.changes(stop):
+            if board in self._rota:
+                self._rota.wake(board)
+            elif board not in self._known:
+                self._prompt.set()
+
+    def _questions(self, stop: Event) -> None:
+        for message in self._store.receive(SCHEDULERS, stop):
+            with suppress(msgspec.DecodeError):  # Another release may know other kinds.
+                request = msgspec.json.decode(message, type=Request)
+                if request.question.board in self._workers:
+                    quick = isinstance(request.question.kind, OfRanking)
+                    (self._quick if quick else self._slow).take(request)
 
     def _drain(self) -> None:
         for board in self._workers:
             self._leave(board)
         self._rota.close(DRAIN_SECONDS)
-        self._workers = {}
+        self._workers.clear()

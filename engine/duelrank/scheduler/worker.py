@@ -3,15 +3,18 @@
 import logging
 import time
 from collections.abc import Callable
+from threading import Lock
 
 from duelrank.errors import Error
 from duelrank.ledger.ledger import Ledger
 from duelrank.ledger.snapshot import Repeats
 from duelrank.options import BoardSettings
+from duelrank.questions.wire import Request
 from duelrank.scheduler import metrics
 from duelrank.scheduler.compaction import Compactor
 from duelrank.scheduler.outlets import Outlets
 from duelrank.scheduler.rota import Rest
+from duelrank.scheduler.shown import Showing, Shown
 from duelrank.storage.base import BoardConfig, Store
 from duelrank.storage.errors import Fenced, NotFound, Unavailable, refusal
 from duelrank.storage.leases import Lease
@@ -49,14 +52,39 @@ class Worker:
         self._changed_at = clock()
         self._unpublished: list[float] = []  # the commit times of deltas
         self._stopping, self._complaint = False, ""
+        self._stepping, self.showing = Lock(), Showing()
         metrics.start(self._board)
 
     @property
     def compacting(self) -> bool:
         return self._compactor.busy
 
+    @property
+    def busy(self) -> bool:
+        return self._stepping.locked() or self._clock() - self._changed_at < self._settle
+
+    def copy(self, request: Request, patience: float) -> tuple[Shown, Ledger] | None:
+        """For any thread: a ranking, and the tallies that it is of, frozen between two steps."""
+        if not self._stepping.acquire(timeout=patience):
+            return None
+        try:
+            shown = self.showing.find(request)
+            return (shown, self._replica.ledger.frozen()) if shown and self._replica else None
+        finally:
+            self._stepping.release()
+
     def step(self) -> bool:
         """Bring what is published up to date, and say whether that took a refit."""
+        with self._stepping:
+            try:
+                refitted = self._step()
+            except BaseException:
+                self.showing = Showing()
+                raise
+            self.showing = Showing(self._revision, self._outlets.rankings())
+        return refitted
+
+    def _step(self) -> bool:
         compacting = self.compacting  # If so, the status may be out of date when it ends.
         status, config = self._read()
         replica, erasure = self._follow(status, config), None

@@ -12,6 +12,7 @@ from duelrank.storage.errors import Backlog, Fenced, NotFound, StoreError, Unava
 from duelrank.storage.leases import Leases
 from duelrank.storage.letters import DEAD_LETTERS, DeadLetter
 from duelrank.storage.log import Commit, Log, Move
+from duelrank.storage.messages import Messages
 from duelrank.storage.publications import Publications
 
 __all__ = [
@@ -31,7 +32,7 @@ __all__ = [
 ]
 
 
-class Store(Erasures, Leases, Publications, Checkpoints, Log):
+class Store(Erasures, Leases, Publications, Checkpoints, Log, Messages):
     """Safe to share between threads. Any call may block, and raise Unavailable or FormatError.
 
     Code that needs only one of these parts asks for that part.

@@ -1,5 +1,112 @@
-"""Routes that answer questions about a ranking: how two sides compare, and how fragile it is."""
+"""Routes for questions that only the board's scheduler can answer, since it has the fit."""
 
-from fastapi import APIRouter
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from typing import Annotated, Literal
 
-router = APIRouter(prefix="/v1/boards/{board}", tags=["rankings"])
+import msgspec
+from fastapi import APIRouter, FastAPI, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from duelrank.errors import InputError, quote
+from duelrank.events.values import parse_feature, parse_name
+from duelrank.limits import BOARD_DIMENSIONS
+from duelrank.questions import kinds
+from duelrank.questions.asker import Asker
+from duelrank.questions.wire import Answer, Question
+from duelrank_service.api.access import is_operator, may_read
+from duelrank_service.api.messages import ViewName, reader_of, tagged
+from duelrank_service.api.openapi import route
+
+TEAM = 50  # members in a question
+
+Side = Annotated[list[str], Query(max_length=TEAM, description="An item; repeat it for a team.")]
+Features = Annotated[
+    tuple[str, ...],
+    Query(max_length=BOARD_DIMENSIONS, description="NAME=VALUE: a's value less b's. May repeat."),
+]
+
+
+class _About(msgspec.Struct):
+    board: str
+    view: str
+    version: int
+
+
+class Comparison(_About):
+    a: list[str]
+    b: list[str]
+    difference: float
+    se: float
+    p_better: float
+    p_win: float
+    p_tie: float
+    p_loss: float
+
+
+class Removal(msgspec.Struct):
+    a: str
+    b: str
+    winner: Literal["a", "b", "tie", "both_bad"]
+    weight: float
+
+
+class Fragility(_About):
+    events: int | None
+    leaves: str | None
+    enters: str | None
+    results: list[Removal]
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    app.state.asker = Asker(app.state.store)
+    yield
+    await asyncio.to_thread(app.state.asker.close)
+
+
+router = APIRouter(prefix="/v1/boards/{board}", tags=["rankings"], lifespan=_lifespan)
+
+
+@router.get("/compare", **route(may_read, Comparison))
+async def compare(
+    request: Request,
+    board: str,
+    a: Side,
+    b: Side,
+    view: ViewName = "default",
+    feature: Features = (),
+) -> Response:
+    """Two items or teams: which is better, and how their next game will go."""
+    values = tuple(sorted(dict(map(_feature, feature)).items()))
+    return await _ask(request, board, view, kinds.Compare(_names(a, "a"), _names(b, "b"), values))
+
+
+@router.get("/fragility", **route(may_read, Fragility))
+async def get_fragility(request: Request, board: str, view: ViewName = "default") -> Response:
+    """A small number of events whose removal changes the top K, and who would leave and enter."""
+    return await _ask(request, board, view, kinds.Fragility())
+
+
+async def _ask(request: Request, board: str, view: str, kind: kinds.Kind) -> Response:
+    def send() -> Future[Answer]:
+        version = reader_of(request, board, view).version  # It refuses what may not be seen.
+        asker: Asker = request.app.state.asker
+        return asker.ask(Question(board, view or "default", is_operator(request), kind), version)
+
+    # Others may share the question, so a client that leaves does not cancel it.
+    answer = await asyncio.shield(asyncio.wrap_future(await run_in_threadpool(send)))
+    return tagged(request, answer.document())
+
+
+def _names(given: list[str], parameter: str) -> tuple[str, ...]:
+    return tuple(parse_name(name, parameter) for name in given)
+
+
+def _feature(given: str) -> tuple[str, float]:
+    name, equals, value = given.rpartition("=")
+    if not equals:
+        raise InputError(f"feature takes NAME=VALUE, not {quote(given)}")
+    return parse_name(name, "feature"), parse_feature(value, name)

@@ -91,6 +91,10 @@ class Server:
             except exceptions.NoScriptError:
                 return self._client.execute_command("EVAL", source, *given)
 
+    def publish(self, channel: str, message: str) -> None:
+        with self.translated():
+            self._client.publish(channel, message)
+
     def listen(self, channel: str, stop: Event, first: Callable[[], list[str]]) -> Iterator[str]:
         """Yield `first()` each time that the subscription begins, and then its messages."""
         self.call("EXISTS", channel)  # A subscription alone never learns that its node has moved.

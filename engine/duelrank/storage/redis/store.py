@@ -6,11 +6,19 @@ from duelrank.storage.redis.checkpoints import RedisCheckpoints
 from duelrank.storage.redis.erasures import RedisErasures
 from duelrank.storage.redis.leases import RedisLeases
 from duelrank.storage.redis.log import RedisLog
+from duelrank.storage.redis.messages import RedisMessages
 from duelrank.storage.redis.publications import RedisPublications
 
 
 class RedisStore(
-    RedisCatalogue, RedisErasures, RedisLeases, RedisPublications, RedisCheckpoints, RedisLog, Store
+    RedisCatalogue,
+    RedisErasures,
+    RedisLeases,
+    RedisPublications,
+    RedisCheckpoints,
+    RedisLog,
+    RedisMessages,
+    Store,
 ):
     def __init__(self, url: str, trusted: bool) -> None:
         super().__init__(url, trusted)

@@ -11,6 +11,7 @@ from duelrank.storage.log import (
     Manifest,
     random_id,
 )
+from duelrank.storage.sqlite.messages import drop_messages
 from duelrank.storage.sqlite.part import SqlitePart
 
 
@@ -20,6 +21,7 @@ class SqliteLeases(SqlitePart, Leases):
             now = time.time()
             db.execute("REPLACE INTO schedulers VALUES (?, ?)", (scheduler, now + seconds))
             db.execute("DELETE FROM schedulers WHERE expires <= ?", (now,))
+            drop_messages(db, now)
             return [name for (name,) in db.execute("SELECT name FROM schedulers ORDER BY name")]
 
     def acquire(self, board: str, scheduler: str, alive: Collection[str]) -> Lease | None:

@@ -1,5 +1,6 @@
 """The parts together, on one file."""
 
+import math
 from collections.abc import Callable
 
 from duelrank.storage.base import Store
@@ -8,6 +9,7 @@ from duelrank.storage.sqlite.checkpoints import SqliteCheckpoints
 from duelrank.storage.sqlite.erasures import SqliteErasures
 from duelrank.storage.sqlite.leases import SqliteLeases
 from duelrank.storage.sqlite.log import SqliteLog
+from duelrank.storage.sqlite.messages import SqliteMessages, drop_messages
 from duelrank.storage.sqlite.publications import SqlitePublications
 
 
@@ -18,6 +20,7 @@ class SqliteStore(
     SqlitePublications,
     SqliteCheckpoints,
     SqliteLog,
+    SqliteMessages,
     Store,
 ):
     def ping(self) -> None:
@@ -30,3 +33,8 @@ class SqliteStore(
 
     def close(self) -> None:
         self._database.close()
+
+    def _scrub(self, board: str) -> None:
+        with self._database.write() as db:
+            drop_messages(db, math.inf)  # They may hold the name too.
+        super()._scrub(board)
