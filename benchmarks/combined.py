@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,10 +13,12 @@ import polars as pl
 import duelrank
 from benchmarks import workloads
 from benchmarks.measure import QUICK, best_of, report, timed
+from duelrank.storage import open_store
 from tests.servers.kafka import Kafka
 from tests.servers.service import Service, command
 
 SIZES = [(60, 5_000)] if QUICK else [(60, 5_000), (3_000, 500_000)]
+INTERVAL = 0.1  # the default
 OPTIONS = {
     "plain": {"features": []},
     "features": {"features": ["length"]},
@@ -69,17 +72,54 @@ def bodies(frame, size):
     return [part.write_ndjson().encode() for part in frame.iter_slices(size)]
 
 
+def set_up(service, boards, views):
+    names = [f"b{k}" for k in range(boards)]
+    for name in names:
+        service.http.put(f"/v1/boards/{name}", content="{}").raise_for_status()
+        for k in range(1, views):
+            options = json.dumps({"where": {"topic": str(k % 8)}, "half_life": f"{30 + k}d"})
+            service.http.put(f"/v1/boards/{name}/views/v{k}", content=options).raise_for_status()
+    return names
+
+
+def lags(boards, views, *arguments):
+    """Every board gets 20 events in each refit interval. How long does a commit wait, in those?
+
+    A sample is the age of a board's oldest commit that some view has yet to publish.
+    """
+    rounds, seen = 10 if QUICK else 150, []
+    first, *later = bodies(events(60, 20 * rounds + 20), 20)
+    with (
+        Service(*arguments) as service,
+        open_store(str(service.folder / "duelrank.db")) as store,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        names = set_up(service, boards, views)
+        for name in names:
+            post(service, name, [first])
+        for name in names:
+            service.ranking(name, events=20)
+
+        def send():
+            for body in later:
+                started = time.monotonic()
+                list(pool.map(lambda name, body=body: post(service, name, [body]), names))
+                time.sleep(max(0, started + INTERVAL - time.monotonic()))
+
+        time.sleep(1 if QUICK else 8)  # for the workers to share out the boards
+        sending = pool.submit(send)
+        while not sending.done():
+            seen.append(store.staleness(names[len(seen) % boards]) or 0)
+            time.sleep(0.01)
+        sending.result()
+    settled = np.array(seen[len(seen) // 5 :]) / INTERVAL
+    return {"median": float(np.median(settled)), "99th": float(np.quantile(settled, 0.99))}
+
+
 def served(frame, send, boards, views, *arguments):
     """Events a second until every ranking shows them, and then the delay of a small batch."""
     with Service(*arguments) as service:
-        names = [f"b{k}" for k in range(boards)]
-        for name in names:
-            service.http.put(f"/v1/boards/{name}", content="{}").raise_for_status()
-            for k in range(1, views):
-                options = json.dumps({"where": {"topic": str(k % 8)}, "half_life": f"{30 + k}d"})
-                service.http.put(
-                    f"/v1/boards/{name}/views/v{k}", content=options
-                ).raise_for_status()
+        names = set_up(service, boards, views)
         share, shown = frame[: len(frame) // boards], 0
 
         def feed(part):
@@ -133,6 +173,12 @@ def main():
         for name, (rate, delay) in runs.items()
     ]
     report("Through `serve`, until the default view shows every event", rows)
+    rows = [
+        {"boards": boards, "views": views, "workers": name} | lags(boards, views, *arguments)
+        for boards, views in ((50, 1), (1, 20))
+        for name, arguments in (("default", ()), ("0", ("--workers", 0)))
+    ]
+    report("Refit intervals for which a commit to a busy board has waited", rows)
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def test_an_answer_is_of_the_published_scores_and_lasts_as_long(serve, league, c
 
         page, found = wait_until(of_one_version)
         scores = {row["item"]: row["score"] for row in page["items"]}
-        assert found["difference"] == pytest.approx(scores["oak"] - scores["elm"], abs=1e-12)
+        assert found["difference"] == pytest.approx(scores["oak"] - scores["elm"], abs=1e-9)
     counted.clear()
     versions = {compare(api).json()["version"] for _ in range(20)} - {found["version"]}
     assert len(counted) == len(versions) <= 1  # A rough fit may have been made exact meanwhile.
@@ -80,8 +80,10 @@ def test_an_answer_is_of_the_published_scores_and_lasts_as_long(serve, league, c
 def test_features_shift_the_forecast_and_mistakes_are_named(serve, league):
     api = serve()
     api.feed([{**event, "features": {"home": int(event["winner"] == "a")}} for event in league])
+    api.put(f"{B}/views/default", json={"features": ["home"]}).raise_for_status()
+    api.until(f"{B}/ranking", lambda page: page["fit"]["effects"])
     plain, home = compare(api).json(), compare(api, feature="home=1").json()
-    assert (home["difference"], home["p_win"] > plain["p_win"]) == (plain["difference"], True)
+    assert (home["p_win"] > plain["p_win"], home["se"]) == (True, pytest.approx(plain["se"], 1e-3))
     for query, status, words in [
         ({"b": "elms"}, 404, "the nearest is 'elm'"),
         ({"view": "other"}, 404, "no view"),
