@@ -84,6 +84,11 @@ class Service:
 
         self.roles.append(feed)
 
+    def add_output(self, board: str, settings: KafkaSettings) -> None:
+        from duelrank_consumers.kafka.output import write_output
+
+        self.roles.append(partial(write_output, self.store, board, settings))
+
     def run(self) -> None:
         run(self.roles, self.stop)
 
@@ -137,3 +142,17 @@ def kafka_source(
     board = check_name(str(values.pop("board")), "board")
     source, options, schemas = parse(values)
     return board, source, Reading(options, schemas)
+
+
+def kafka_output(
+    file: SettingsFile, board: str, given: Mapping[str, Any], topic: str | None
+) -> tuple[str, KafkaSettings]:
+    """The board, and the topic that it is written to. The brokers are those of the input."""
+    values = {**file.kafka, **given, "output-topic": topic}
+    values["board"] = board or values.get("board")
+    if missing := [name for name in ("brokers", "output-topic", "board") if not values.get(name)]:
+        raise OptionError(f"an output topic needs {' and '.join(f'--{name}' for name in missing)}")
+    if topic == values.get("topic"):
+        raise OptionError("the output topic must differ from the topic that holds the events")
+    way = {name: values[name] for name in KafkaSettings.__struct_fields__ if name in values}
+    return check_name(str(values["board"]), "board"), KafkaSettings.parse(way | {"topic": topic})

@@ -76,6 +76,14 @@ class ScheduleSettings(Declared, frozen=True, kw_only=True):
     ] = None
 
 
+class OutputSettings(Declared, frozen=True, kw_only=True):
+    """Where a board's rankings are sent."""
+
+    output_topic: Annotated[
+        str | None, Meta(description="A Kafka topic for the board's heads and changed ratings.")
+    ] = None
+
+
 class _Layout(msgspec.Struct):
     """The keys of a settings file that no `Declared` above holds."""
 
@@ -99,7 +107,7 @@ class SettingsFile:
     def read(cls, path: Path | None) -> Self:
         try:
             values = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
-            kinds = _Layout, ProcessSettings, ApiSettings, ScheduleSettings
+            kinds = _Layout, ProcessSettings, ApiSettings, ScheduleSettings, OutputSettings
             known = [name for kind in kinds for name in kind.__struct_fields__]
             for name in values:
                 if name not in known:

@@ -22,6 +22,7 @@ HARMLESS = {  # on any board
     "duelrank_consumer_lag_messages",
     "duelrank_fit_converged",
     "duelrank_last_publish_timestamp_seconds",
+    "duelrank_output_up",
     "duelrank_refit_iterations",
     "duelrank_top_churn",
     "duelrank_top_probability",

@@ -106,7 +106,8 @@ def _names(given: list[str], parameter: str) -> tuple[str, ...]:
 
 
 def _feature(given: str) -> tuple[str, float]:
-    name, equals, value = given.rpartition("=")
-    if not equals:
-        raise InputError(f"feature takes NAME=VALUE, not {quote(given)}")
-    return parse_name(name, "feature"), parse_feature(value, name)
+    try:
+        name, value = given.rsplit("=", 1)
+        return parse_name(name, "feature"), parse_feature(float(value), name)
+    except ValueError:
+        raise InputError(f"feature takes NAME=VALUE with a number, not {quote(given)}") from None

@@ -20,8 +20,10 @@ app = typer.Typer(
 app.command()(rank.rank)
 app.command()(rank.compare)
 app.command()(load.load)
-for command in (serve.serve, serve.api, serve.schedule, serve.consume, top.top, top.dead_letters):
+for command in (serve.serve, serve.api, serve.schedule, serve.consume, serve.follow):
     app.command()(command)
+app.command()(top.top)
+app.command()(top.dead_letters)
 app.command()(preview.preview)
 app.command()(backup.backup)
 app.command()(backup.restore)

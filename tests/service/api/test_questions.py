@@ -54,7 +54,7 @@ def test_a_replica_answers_as_python_does_of_any_view_or_part(serve, store, stor
             assert odds(found) == pytest.approx(odds(expected), abs=1e-3)
             assert (found["view"], found["a"]) == (view, teams["a"])
             assert found["version"] >= page["version"]
-            found = api.get(f"{B}/fragility", params={"view": view}).raise_for_status().json()
+            found = api.until(f"{B}/fragility", bool, view=view)
             expected = board.fragility()
             assert found["events"] == expected["events"] > 0
             assert (found["leaves"], found["enters"]) == (expected["leaves"], expected["enters"])
@@ -146,7 +146,7 @@ def test_the_public_fills_only_its_own_queue_and_stops_no_refit(
         wait_until(lambda: counted)
         assert "too many questions" in compare(api, NOBODY).text
         api.feed(league, 72)
-        assert api.get(f"{B}/fragility").is_success
+        assert api.until(f"{B}/fragility", bool)
         counted.release.set()
         assert stuck.result().is_success
 
