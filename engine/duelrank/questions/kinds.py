@@ -14,14 +14,29 @@ if TYPE_CHECKING:
 Document = dict[str, Any]
 
 
-class OfRanking(msgspec.Struct, frozen=True, tag=True):
+class _Kind(msgspec.Struct, frozen=True, tag=True):
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The items that the ranking must have."""
+        return ()
+
+    def check(self, ranking: "Ranking") -> None:
+        """Raise NotFound for an item that is unknown or hidden, in the same words for both."""
+        try:
+            for item in self.named:
+                ranking._comparer.find(item)
+        except FitError as error:
+            raise NotFound(str(error)) from None
+
+
+class OfRanking(_Kind, frozen=True):
     """Answered at once, from the ranking that was published."""
 
     def answer(self, ranking: "Ranking") -> Document:
         raise NotImplementedError
 
 
-class OfTallies(msgspec.Struct, frozen=True, tag=True):
+class OfTallies(_Kind, frozen=True):
     """Answered by further fits, on a copy of the view that was published."""
 
     def answer(self, view: "View") -> Document:
@@ -33,13 +48,20 @@ class Compare(OfRanking, frozen=True):
     b: tuple[str, ...]
     features: tuple[tuple[str, float], ...] = ()
 
+    @property
+    def named(self) -> tuple[str, ...]:
+        return self.a + self.b
+
     def answer(self, ranking: "Ranking") -> Document:
-        try:
-            odds = ranking.compare(self.a, self.b, dict(self.features))
-        except FitError:
-            _require(ranking, self.a + self.b)
-            raise
-        return {"a": self.a, "b": self.b, **odds}
+        return {"a": self.a, "b": self.b, **ranking.compare(self.a, self.b, dict(self.features))}
+
+
+class Balance(OfRanking, frozen=True):
+    players: tuple[str, ...]  # A hidden one is unrated, like one that is unknown.
+    teams: int
+
+    def answer(self, ranking: "Ranking") -> Document:
+        return ranking._comparer.balance(self.players, self.teams)
 
 
 class Fragility(OfTallies, frozen=True):
@@ -49,13 +71,17 @@ class Fragility(OfTallies, frozen=True):
         return fragility(view)
 
 
-Kind = Compare | Fragility
+class History(OfTallies, frozen=True):
+    items: tuple[str, ...]
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        return self.items
+
+    def answer(self, view: "View") -> Document:
+        from duelrank.views.history import history
+
+        return {"history": history(view, self.items).to_dicts()}
 
 
-def _require(ranking: "Ranking", items: tuple[str, ...]) -> None:
-    """Raise NotFound for an item that is unknown or hidden, in the same words for both."""
-    for item in items:
-        try:
-            ranking.win_probability(item, item)
-        except FitError as error:
-            raise NotFound(str(error)) from None
+Kind = Compare | Balance | Fragility | History

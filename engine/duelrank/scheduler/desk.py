@@ -8,7 +8,7 @@ from threading import Condition, Event
 
 import msgspec
 
-from duelrank.errors import Error, FitError
+from duelrank.errors import Error
 from duelrank.questions.kinds import Document, OfRanking, OfTallies
 from duelrank.questions.memo import Memo
 from duelrank.questions.wire import Answer, Question, Reply, Request
@@ -94,6 +94,7 @@ def _answer(request: Request, shown: Shown, worker: Worker) -> Answer | None:
     kind: OfRanking | OfTallies = question.kind
     stamp: Document = {"board": question.board, "view": question.view}
     try:
+        kind.check(shown.ranking)
         if isinstance(kind, OfRanking):
             found = kind.answer(shown.ranking)
         elif copy := worker.copy(request, STALE_SECONDS):
@@ -104,8 +105,6 @@ def _answer(request: Request, shown: Shown, worker: Worker) -> Answer | None:
         document = {**stamp, "version": shown.version, **found}
         return Answer(shown.version, msgspec.json.encode(document).decode())
     except Error as error:
-        if isinstance(error, FitError) and isinstance(kind, OfTallies) and shown.hides:
-            error = FitError("a fit that this needs has failed")  # Its cause may be a hidden item.
         return Answer.refusing(shown.version, error)
     except Exception:
         log.exception("could not answer a question", extra=stamp)

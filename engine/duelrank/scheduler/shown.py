@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from duelrank.errors import FitError
 from duelrank.ledger.ledger import Ledger
-from duelrank.publishing.audiences import PRIVATE
+from duelrank.publishing.audiences import PRIVATE, UNTOLD
 from duelrank.questions.wire import Request
 from duelrank.views.ranking import Ranking
 from duelrank.views.view import View
@@ -15,19 +16,18 @@ class Shown(NamedTuple):
     ranking: Ranking
     version: int
 
-    @property
-    def hides(self) -> bool:
-        return bool(self.ranking.options.hidden)
-
     def view_of(self, frozen: Ledger) -> View:
         """The ranking's view again, fitted exactly, on a ledger of its own."""
         snapshot = frozen.snapshot()
         snapshot = replace(snapshot, ids=snapshot.ids[:0])  # It will take no more events.
         view = View(Ledger.restore(snapshot, frozen.settings), self.ranking.options)
         view.start_from(self.ranking.table["item", "score"], None)
-        view.refit()
-        if not view.exact:
+        try:
             view.refit()
+            if not view.exact:
+                view.refit()
+        except FitError as error:
+            raise FitError(UNTOLD if view.options.hidden else str(error)) from None
         return view
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
+from datetime import datetime
 from typing import Annotated, Literal
 
 import msgspec
@@ -20,7 +21,7 @@ from duelrank_service.api.access import is_operator, may_read
 from duelrank_service.api.messages import ViewName, reader_of, tagged
 from duelrank_service.api.openapi import route
 
-TEAM = 50  # members in a question
+TEAM, LOBBY, CURVES = 50, 200, 20  # the most names in a side, a lobby and a history
 
 Side = Annotated[list[str], Query(max_length=TEAM, description="An item; repeat it for a team.")]
 Features = Annotated[
@@ -44,6 +45,25 @@ class Comparison(_About):
     p_win: float
     p_tie: float
     p_loss: float
+
+
+class Balance(_About):
+    teams: list[list[str]]
+    difference: float
+    p_win: float
+    unrated: list[str]
+
+
+class RatingAt(msgspec.Struct):
+    item: str
+    time: datetime
+    rating: float
+    rating_low: float | None
+    rating_high: float | None
+
+
+class History(_About):
+    history: list[RatingAt]
 
 
 class Removal(msgspec.Struct):
@@ -82,6 +102,29 @@ async def compare(
     """Two items or teams: which is better, and how their next game will go."""
     values = tuple(sorted(dict(map(_feature, feature)).items()))
     return await _ask(request, board, view, kinds.Compare(_names(a, "a"), _names(b, "b"), values))
+
+
+@router.get("/balance", **route(may_read, Balance))
+async def balance(
+    request: Request,
+    board: str,
+    item: Annotated[list[str], Query(max_length=LOBBY, description="A player; repeat it.")],
+    teams: Annotated[int, Query(ge=2, le=LOBBY)] = 2,
+    view: ViewName = "default",
+) -> Response:
+    """The fairest split of these players into teams, the strongest first."""
+    return await _ask(request, board, view, kinds.Balance(_names(sorted(item), "item"), teams))
+
+
+@router.get("/history", **route(may_read, History))
+async def get_history(
+    request: Request,
+    board: str,
+    item: Annotated[list[str], Query(max_length=CURVES, description="An item; it may repeat.")],
+    view: ViewName = "default",
+) -> Response:
+    """These items' ratings by the time of the events, with their intervals."""
+    return await _ask(request, board, view, kinds.History(_names(item, "item")))
 
 
 @router.get("/fragility", **route(may_read, Fragility))

@@ -101,6 +101,25 @@ def test_features_shift_the_forecast_and_mistakes_are_named(serve, league):
     assert api.get("/v1/boards/none/fragility").status_code == 404
 
 
+@pytest.mark.parametrize("options", [{}, {"drift": 100}])
+def test_history_and_balance_are_those_of_python(serve, league, options):
+    events = [{**event, "time": f"{2000 + k % 5}-06-01"} for k, event in enumerate(league)]
+    api, board = serve(), duelrank.Board(**options)
+    board.add(events)
+    api.put(B, json={}).raise_for_status()
+    api.put(f"{B}/views/default", json=options).raise_for_status()
+    api.feed(events)
+    points = api.until(f"{B}/history", bool, item=["yew", "oak"])["history"]
+    expected = board.history(["yew", "oak"])
+    assert [point["item"] for point in points] == expected["item"].to_list()
+    assert [point["rating"] for point in points] == pytest.approx(expected["rating"], abs=0.1)
+    assert points[0]["time"] == "2000-06-01T00:00:00Z"
+    assert api.get(f"{B}/history", params={"item": "fir"}).status_code == 404
+    split = api.until(f"{B}/balance", bool, item=["oak", "elm", "ash", "yew"])
+    assert sorted(split["teams"]) == [["ash", "elm"], ["oak", "yew"]]
+    assert api.get(f"{B}/balance", params={"item": "oak"}).status_code == 422
+
+
 def test_a_hidden_item_is_like_one_that_never_was(serve, league):
     api = serve(token="main")
     api.feed(league)
@@ -110,6 +129,8 @@ def test_a_hidden_item_is_like_one_that_never_was(serve, league):
     wait_until(lambda: compare(api, NOBODY).status_code == 404)
     assert compare(api, NOBODY).text == compare(api, NOBODY, b="fir").text.replace("fir", "elm")
     assert "'elm'" not in compare(api, NOBODY, b="elms").text
+    assert api.get(f"{B}/history?item=elm", headers=NOBODY).status_code == 404
+    assert api.get(f"{B}/balance?item=elm&item=oak", headers=NOBODY).json()["unrated"] == ["elm"]
     assert compare(api).is_success  # An operator is denied only what this view hides.
     api.put(f"{B}/views/default", json={"top": 1}).raise_for_status()
     fragility = wait_until(lambda: api.get(f"{B}/fragility", headers=NOBODY).json().get("results"))
