@@ -51,6 +51,7 @@ def test_workers_share_the_boards_are_replaced_and_drain(store, store_location):
         service.ranking("a", events=1)
         assert list(service.workers) == [1]
         assert has_solver(service.workers[1])
+        assert service.http.get("/v1/boards/a/compare?a=oak&b=elm").json()["p_win"] > 0.5
         for board in "bc":
             service.post(board, [WIN])
         wait_until(lambda: service.log.count("took a board") > 3)  # One has changed hands.

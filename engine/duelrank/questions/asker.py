@@ -22,8 +22,9 @@ REPEAT_SECONDS = 0.05, 0.5  # until a question is sent again: at first, and at m
 class Asker:
     """One for a process. Equal questions share one request, and an answer lasts as its version."""
 
-    def __init__(self, store: Store) -> None:
-        self._store, self._box, self._closed = store, random_id(), Event()
+    def __init__(self, store: Store, stop: Event) -> None:
+        """Nobody waits on once `stop` is set."""
+        self._store, self._box, self._stop, self._closed = store, random_id(), stop, Event()
         self._lock, self._memo = Lock(), Memo()
         self._open: dict[Request, Future[Answer]] = {}
         self._awaited: dict[Request, Future[Answer]] = {}  # what the listener fills in
@@ -59,7 +60,7 @@ class Asker:
         deadline, pause = time.monotonic() + WAIT_SECONDS, REPEAT_SECONDS[0]
         reply = self._awaited[request] = Future()
         try:
-            while time.monotonic() < deadline and not self._closed.is_set():
+            while time.monotonic() < deadline and not self._stop.is_set():
                 self._store.send(SCHEDULERS, msgspec.json.encode(request).decode())
                 answered = wait([reply], pause).done
                 # Options are read after the answer, since an item may have been hidden meanwhile.

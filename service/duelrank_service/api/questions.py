@@ -82,7 +82,7 @@ class Fragility(_About):
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    app.state.asker = Asker(app.state.store)
+    app.state.asker = Asker(app.state.store, app.state.stop)
     yield
     await asyncio.to_thread(app.state.asker.close)
 

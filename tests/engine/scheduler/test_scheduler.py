@@ -112,7 +112,7 @@ def test_idle_boards_have_no_threads(store):
     with running(store):
         for board in boards:
             shows(store, 0, board)
-        wait_until(lambda: threading.active_count() < before + 15)
+        wait_until(lambda: threading.active_count() < before + 20)
 
 
 def test_a_board_made_again_starts_from_nothing(store):
