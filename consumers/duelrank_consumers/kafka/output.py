@@ -10,10 +10,10 @@ from contextlib import closing
 from threading import Event, Lock
 
 import msgspec
-from duelrank.publishing.following import Update, follow
 from kafka import errors
 
 from duelrank import limits
+from duelrank.publishing.following import Update, follow
 from duelrank.publishing.reader import view_names
 from duelrank.storage.base import Store
 from duelrank.storage.errors import NotFound, StoreError
