@@ -62,22 +62,24 @@ def auto_prior(graph: Graph, features: Features) -> tuple[Prior, bool]:
 
 
 def blend(
-    graph: Graph | Contests, plain: float, means: Floats | None, meetings: float, lift: Lift
+    graph: Graph | Contests, plain: float, means: Floats, meetings: float, lift: Lift, experience: bool = False
 ) -> tuple[Prior, bool]:
-    """From the evidence's `plain` ridge. Without `means`, it is no tour.
+    """From the evidence's `plain` ridge.
 
     `meetings` are the items' games with each contest in full, so that no half-life closes a gate.
+    A model that fits `experience` knows already where an item with few games stands.
     """
     items = int(graph.groups.active.sum())
     enough, loose = ramp(meetings / items, *GAMES), Prior(1 / items, NEWCOMERS, ties=1.0)
     # A ladder's slope shows in the gradient only as a share of about 1 / items.
     smoother, solved = lift(loose, min(0.3 / items, 1e-3)) if enough else (0.0, True)
     ladder = enough * ramp(smoother, *map(math.log, SMOOTHER))
-    tour = 0.0 if means is None else enough * _tour(graph.groups, graph.games, means)
-    ridge = plain * (1 - tour / 2)
+    tour = enough * _tour(graph.groups, graph.games, means)
+    unlike = 0.0 if experience else tour
+    ridge = plain * (1 - unlike / 2)
     ridge *= min(loose.ridge / ridge, 1) ** ladder
     # In a widely spread field, neither the mean nor an item's opponents say much about it.
-    firmness, either = min(plain / FIRM, 1), 1 - (1 - ladder) * (1 - tour)
+    firmness, either = min(plain / FIRM, 1), 1 - (1 - ladder) * (1 - unlike)
     ties = ladder + (1 - ladder) * tour * TOUR_TIES * firmness
     return Prior(ridge, NEWCOMERS * either * max(firmness, 0.25), ties), solved
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from duelrank.arrays.compiled import ALL, Floats, dot
-from duelrank.models.orders import SIDE, Orders
+from duelrank.models.orders import OPENS, SIDE, Orders
 from duelrank.models.prior import Prior
 from duelrank.solve.equations import Point, evaluate
 from duelrank.solve.evidence import BELIEF, WIDEST
@@ -156,7 +156,9 @@ class _Stage:
             doubt *= self._determined / float(dot(bend, doubt))
         self.doubt = doubt
         if contests.kinds.orders:
-            doubt = Orders(contests.marks).means(doubt) * (1 + (contests.marks & SIDE > 0))
+            # A side meets a field, whose errors average out as it grows.
+            means = Orders(contests.marks).means
+            doubt = means(doubt) * (1 + (contests.marks & SIDE > 0) * 2 * means(1.0 * (contests.marks & OPENS)))
         flat = 1 / np.sqrt(1 + np.pi / 8 * model.link.steepness**2 * doubt)
         return replace(objective, outcomes=replace(objective.outcomes, flat=flat))
 

@@ -89,8 +89,7 @@ def _auto_prior(graph: Contests, features: Features, posterior: Posterior) -> tu
         plain = tuning.ridge_for_mode(plain / steep**2, float(outwards), means * steep) * steep**2
     meetings = 2 * float(np.maximum(graph.count, graph.count > 0).sum())  # A team shares its games.
     lift = partial(_lift, graph, features, posterior)
-    learnt = posterior.model.experience  # which says better than the tour how few games matter
-    prior, solved = tuning.blend(graph, plain / steep**2, None if learnt else means, meetings, lift)
+    prior, solved = tuning.blend(graph, plain / steep**2, means, meetings, lift, posterior.model.experience)
     return prior.scaled(steep**2), solved
 
 
