@@ -16,6 +16,10 @@ import numpy as np
 from duelrank.arrays.compiled import Floats, Ints, Keys, dot, kernel
 from duelrank.arrays.index import Index, combined, grown
 
+# Standard errors of evidence, from ignored to fully believed. Independent votes pass the first in
+# under 1% of boards, and then barely widen the errors (`benchmarks.dependence`).
+EVIDENCE = (2.0, 3.0)
+
 
 class Votes(NamedTuple):
     """Events as one parameter sees them. A row may be the sum of many."""
@@ -87,30 +91,13 @@ def correlation(votes: Votes, cell: Ints, totals: Floats, dispersion: float) -> 
     shared = max(float(seen.sum() / reach.sum()), 0)
     noise = 2 * weight * (own * alone + shared * together) ** 2
     by_owner = (np.bincount(owner, each, n).astype(np.float64) for each in (seen, reach, noise))
-    each, variance = _moderated(shared, *by_owner)
+    each, variance = moderated(shared, *by_owner)
     total = own + shared + 1e-9
     evidence = _evidence(float(seen.sum()), dispersion * weight * alone, weight)
     return Correlation(evidence, shared / total, np.clip(each / total, 0, 1), variance / total**2)
 
 
-def overdispersion(expected: Floats, squares: Floats, scatter: Floats) -> Correlation:
-    """By what share each owner's gradients vary more than the model expects. It may be negative.
-
-    Each sums over the owner's events: their information, their gradients squared, and the square
-    of the difference. A long tail makes the last too small just where the second is, so the
-    typical scatter stands in for it.
-    """
-    seen, total = squares - expected, float(expected.sum()) + 1e-100
-    pooled, noise = float(seen.sum()) / total, expected * scatter.sum() / total
-    each, variance = _moderated(pooled, seen, expected, noise)
-    played = expected > 0
-    apart = float(np.sum((seen - pooled * expected)[played] ** 2 / (noise[played] + 1e-300)))
-    unlike = _normal(apart / max(played.sum(), 1), 2 / max(played.sum(), 1))
-    evidence = max(float(seen.sum() / np.sqrt(noise.sum() + 1e-100)), unlike)
-    return Correlation(evidence, pooled, each, variance)
-
-
-def _normal(ratio: float, variance: float) -> float:
+def normal_score(ratio: float, variance: float) -> float:
     """Wilson and Hilferty's root makes a χ² over its mean normal."""
     return float((np.cbrt(ratio) - 1 + variance / 9) / np.sqrt(variance / 9))
 
@@ -121,10 +108,12 @@ def _evidence(seen: float, expected: Floats, weight: Floats) -> float:
     Each event is in two owners' cells, which at worst halves the degrees of freedom.
     """
     mean = float(expected.sum()) + 1e-100
-    return _normal(1 + seen / mean, 4 * float(dot(expected, expected / weight)) / mean**2 + 1e-100)
+    return normal_score(
+        1 + seen / mean, 4 * float(dot(expected, expected / weight)) / mean**2 + 1e-100
+    )
 
 
-def _moderated(pooled: float, seen: Floats, reach: Floats, noise: Floats) -> tuple[Floats, Floats]:
+def moderated(pooled: float, seen: Floats, reach: Floats, noise: Floats) -> tuple[Floats, Floats]:
     """Empirical Bayes for each owner's seen / reach, of which `noise` is the variance of `seen`."""
     off = seen - pooled * reach
     spread = max(float((dot(off, off) - noise.sum()) / dot(reach, reach)), 0)

@@ -62,7 +62,12 @@ def auto_prior(graph: Graph, features: Features) -> tuple[Prior, bool]:
 
 
 def blend(
-    graph: Graph | Contests, plain: float, means: Floats, meetings: float, lift: Lift, experience: bool = False
+    graph: Graph | Contests,
+    plain: float,
+    means: Floats,
+    meetings: float,
+    lift: Lift,
+    experience: bool = False,
 ) -> tuple[Prior, bool]:
     """From the evidence's `plain` ridge.
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
 
 from duelrank.arrays.compiled import DUST, Floats, dot, ramp
-from duelrank.certainty.clusters import overdispersion
+from duelrank.certainty.joint import JointSampling
+from duelrank.certainty.misfit import misfit
+from duelrank.certainty.sampling import Sampling
 from duelrank.ledger.entries import Entries
 from duelrank.models.likelihood import dispersion
-from duelrank.models.orders import OPENS, Orders
+from duelrank.models.orders import OPENS
 from duelrank.options import UNITS
 from duelrank.solve.estimate import Fit
 from duelrank.solve.graph import Graph
@@ -19,7 +21,7 @@ from duelrank.solve.groups import sum_by
 from duelrank.solve.joint.contests import Contests
 from duelrank.solve.joint.objective import Joint
 from duelrank.solve.unbeaten import has_circle
-from duelrank.views.dependence import EVIDENCE, Dependence, Sample
+from duelrank.views.dependence import Dependence, Sample
 from duelrank.views.forecaster import Forecaster
 from duelrank.views.residuals import Residuals
 from duelrank.views.selection import Selection
@@ -45,10 +47,11 @@ class Audit:
         graph: Graph | Contests,
         fit: Fit,
         forecaster: Forecaster,
-        spread: float,
+        sampling: Sampling | JointSampling,
     ) -> Self:
         """`read` gives all of the graph's entries. It is called only where they are needed."""
         units, auto = selection.options.units, selection.options.cluster == "auto"
+        spread = sampling.dispersion
         repeating = _repeating(graph) if auto and isinstance(graph, Graph) else 0.0
         if auto:
             units = tuple(unit for unit in UNITS if unit in selection.ledger.columns)
@@ -68,7 +71,13 @@ class Audit:
             sample = Sample(residuals, totals, spread, auto, repeating)
             audit.dependence = Dependence.of(sample, units)
         if auto and isinstance(graph, Contests) and graph.kinds.orders:
-            audit.dependence = replace(audit.dependence, misfit=_misfit(graph, fit))
+            if isinstance(sampling, JointSampling):
+                found = misfit(
+                    graph, cast(Joint, fit.equations).design.predict(fit.theta), sampling
+                )
+            else:
+                found = misfit(graph, graph.design.predict(fit.scores), None)
+            audit.dependence = replace(audit.dependence, misfit=found)
         return audit
 
     def follow(self, selection: Selection, entries: list[Entries], share: float) -> bool:
@@ -91,28 +100,6 @@ def _repeating(graph: Graph) -> float:
         return 0.0
     sure = ramp(float(np.maximum(graph.won + graph.lost - 1, 0).sum()), *UNWAVERING)
     return sure if sure and has_circle(graph) else 0.0
-
-
-def _misfit(contests: Contests, fit: Fit) -> Floats | None:
-    design, equations = contests.design, fit.equations
-    eta = (
-        equations.design.predict(fit.theta)
-        if isinstance(equations, Joint)
-        else design.predict(fit.scores)
-    )
-    slope, bend = Orders(contests.marks).of_one(eta)[:2]
-    sums = np.stack([bend, slope**2, (slope**2 - bend) ** 2], axis=1) * contests.count[:, None]
-    by_item = sum_by(
-        design.members, np.repeat(sums, design.stop - design.start, axis=0), contests.n
-    )
-    found = overdispersion(*by_item.T)
-    if not (belief := ramp(found.evidence, *EVIDENCE)):
-        return None
-    duels = contests.won + contests.lost  # which vary as they should, and dilute the rest
-    others = np.bincount(
-        design.members, np.repeat(duels / 5, design.stop - design.start), contests.n
-    )
-    return np.asarray(1 + belief * found.each * by_item[:, 0] / (by_item[:, 0] + others + 1e-300))
 
 
 def _may_repeat(

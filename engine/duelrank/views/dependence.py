@@ -11,7 +11,7 @@ import numpy as np
 
 from duelrank.arrays.compiled import Floats, Keys, Mask, ramp
 from duelrank.arrays.index import combined, pair_keys, row_hashes
-from duelrank.certainty.clusters import Cells, Correlation, Votes, correlation
+from duelrank.certainty.clusters import EVIDENCE, Cells, Correlation, Votes, correlation
 from duelrank.certainty.errors import Inflation
 from duelrank.certainty.ranks import Z95
 from duelrank.events.tallies import TAG
@@ -20,9 +20,6 @@ from duelrank.options import UNITS
 from duelrank.views.lineups import lineups_of, sizes
 from duelrank.views.residuals import Members, Residuals
 
-# Standard errors of evidence, from ignored to fully believed. Independent votes pass the first in
-# under 1% of boards, and then barely widen the errors (`benchmarks.dependence`).
-EVIDENCE = (2.0, 3.0)
 FEWEST = 5  # clusters. Fewer voters or contexts are the panel itself, and not a sample of one.
 
 Units = tuple[str, ...]  # A cluster's events share all of these.

@@ -91,7 +91,7 @@ class View:
         errors = None
         if fit and self.options.intervals:
             sampling = sampling_of(fit, self.link)
-            self._audit = self._audited(audit, update, fit, sampling.dispersion)
+            self._audit = self._audited(audit, update, fit, sampling)
             inflation = self._audit.dependence.inflation(graph.games)
             stands = known and not fit.exact and known.shape == fit.shape
             known = known.after(update.change.weight / graph.weight) if known and stands else None
@@ -143,12 +143,14 @@ class View:
             values = values.filter(values.is_in(self.options.allowed(tag)))
         return values.to_list()
 
-    def _audited(self, last: Audit | None, update: Update, fit: Fit, dispersion: float) -> Audit:
+    def _audited(
+        self, last: Audit | None, update: Update, fit: Fit, sampling: Sampling | JointSampling
+    ) -> Audit:
         selection, graph = self.live.selection, self.live.graph
         if last and last.follow(selection, update.entries, update.change.weight / graph.weight):
             return last
         read = (lambda: update.entries[0]) if update.fresh else self.live.entries
-        return Audit.of(selection, read, graph, fit, self.forecaster, dispersion)
+        return Audit.of(selection, read, graph, fit, self.forecaster, sampling)
 
     def _errors(
         self,

@@ -5,10 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
+from scipy import optimize, special
 
 import duelrank
 from benchmarks import games
-from duelrank import FitError, OptionError
+from duelrank.errors import FitError, OptionError
 
 
 def column(ranking, name="score"):
@@ -32,35 +33,38 @@ def mixed(seed=0, count=60):
     return [events[k] for k in random.permutation(len(events))]
 
 
-@pytest.mark.parametrize(
-    ("file", "reference", "published", "digits"),
-    [
-        (
-            "ballots/netflix.soc",
-            "Mean Girls",
-            {
-                "Beverly Hills Cop": (0.67080, 0.07472),
-                "The Mummy Returns": (-0.31404, 0.07593),
-                "Mission: Impossible II": (-0.43128, 0.07489),
-            },
-            5,
-        ),
-        (
-            "classics/pudding.csv",
-            "1",
-            {"2": (0.2202, 0.1872), "3": (0.1530, 0.1935), "6": (0.3771, 0.1924)},
-            4,
-        ),
-    ],
-)
-def test_published_fits_are_met_to_their_digits(data, file, reference, published, digits):
-    ties = "model" if "pudding" in file else "half"
-    ranking = duelrank.rank(data / file, prior=0, anchor={reference: 0}, ties=ties)
-    scores, errors = column(ranking), column(ranking, "se")
-    for item, expected in published.items():
-        assert (scores[item], errors[item]) == approx(expected, abs=0.51 * 10**-digits)
-    if ties == "model":
-        assert ranking.summary["fit"]["ties"] == approx({"value": -0.2919, "se": 0.0825}, abs=5e-5)
+def test_netflix_is_met_to_its_printed_digits(data):
+    """The package that printed them gives each film half a win and half a loss to a dummy."""
+    published = {
+        "Beverly Hills Cop": (0.67080, 0.07472),
+        "The Mummy Returns": (-0.31404, 0.07593),
+        "Mission: Impossible II": (-0.43128, 0.07489),
+    }
+    board = duelrank.Board(prior=0, anchor={"Mean Girls": 0})
+    board.add(data / "ballots" / "netflix.soc")
+    assert column(board.refit(), "se") == approx(
+        {"Mean Girls": 0, **{film: se for film, (_, se) in published.items()}}, abs=1e-5
+    )
+    board.add([{"a": film, "b": "dummy", "winner": "tie"} for film in [*published, "Mean Girls"]])
+    scores = column(board.refit())
+    assert all(scores[film] == approx(score, abs=5e-6) for film, (score, _) in published.items())
+
+
+def test_pudding_is_met_to_its_printed_digits(data):
+    ranking = duelrank.rank(data / "classics" / "pudding.csv", prior=0, anchor={1: 0}, ties="model")
+    table = ranking.table.sort("item")
+    a, b, *counts = pl.read_csv(data / "classics" / "pudding.csv").to_numpy().T
+
+    def loss(theta):
+        half = (np.r_[0, 0, theta][a] - np.r_[0, 0, theta][b]) / 2
+        return -np.sum(counts * special.log_softmax([half, -half, 0 * half + theta[-1]], axis=0))
+
+    best = optimize.minimize(loss, np.zeros(6), jac="3-point", tol=1e-8).x
+    assert list(table["score"][1:]) == approx(best[:5], abs=1e-5)
+    # The printed 0.1753 stops short of that maximum, which has 0.1751.
+    assert list(table["score"]) == approx([0, 0.2202, 0.1530, 0.1751, 0.1339, 0.3771], abs=5e-5)
+    assert list(table["se"]) == approx([0, 0.1872, 0.1935, 0.1882, 0.1927, 0.1924], abs=5e-5)
+    assert ranking.summary["fit"]["ties"] == approx({"value": -0.2919, "se": 0.0825}, abs=5e-5)
 
 
 def test_nascar_is_met_and_drivers_who_were_always_last_are_named(data):
@@ -101,6 +105,20 @@ def test_a_choice_among_several_agrees_with_choix():
 def test_intervals_cover_the_truth(board):
     simulated = board()
     assert 0.92 < simulated.coverage(duelrank.rank(simulated.events).table) < 0.975
+
+
+def test_errors_allow_for_models_that_suit_some_kinds_of_task():
+    random = np.random.default_rng(0)
+    skill, suits = random.normal(size=20), random.normal(size=(2, 20))
+
+    def table(tasks, **options):
+        scores = skill + random.normal(size=(tasks, 2)) @ suits + random.gumbel(size=(tasks, 20))
+        events = pl.DataFrame({"order": games.named(np.argsort(-scores, axis=1))})
+        return duelrank.rank(events, **options).table.sort("item")
+
+    truth = table(4_000)["score"]
+    samples = [table(50) for _ in range(25)]
+    assert 0.92 < np.mean([(s["score"] - truth).abs() < 1.96 * s["se"] for s in samples]) < 0.97
 
 
 def test_permanent_partners_are_unsure_apart_and_sure_together():
@@ -145,7 +163,7 @@ def test_a_live_board_equals_a_batch_in_another_order(options):
     for start in range(2):
         board.add([e for e in events if not isinstance(e.get("a"), str)][start::2])
         board.refit()
-    board.add([{**stray[0], "weight": -1}])
+    board.add([{**stray[0], "retract": True}])
     live, batch = board.refit(), duelrank.rank(events[::-1], **options)
     for name in ("score", "se", "wins", "ties", "rank"):
         assert column(live, name) == approx(column(batch, name), abs=1e-6)
@@ -175,7 +193,9 @@ def test_a_large_board_stays_near_the_batch_between_reviews(simulated, options):
 
 
 def test_an_order_is_one_event_and_to_win_it_is_to_come_first():
-    ranking = duelrank.rank([{"order": list("abcd"), "places": [1, 1, 3, 4]}, {"order": list("cab")}])
+    ranking = duelrank.rank(
+        [{"order": list("abcd"), "places": [1, 1, 3, 4]}, {"order": list("cab")}]
+    )
     assert ranking.summary["events"] == 2
     records = {item: rest for item, *rest in ranking.table["item", "wins", "losses", "ties"].rows()}
     assert records == {"a": [0, 1, 1], "b": [0, 1, 1], "c": [1, 1, 0], "d": [0, 1, 0]}
@@ -248,7 +268,7 @@ def test_the_events_that_fragility_lists_do_change_the_top(options):
     board.add(events)
     found = board.fragility()
     assert 0 < found["events"] < 15
-    board.add([{**e, "weight": -e["weight"], "time": "2024-01-01"} for e in found["results"]])
+    board.add([{**e, "retract": True, "time": "2024-01-01"} for e in found["results"]])
     assert found["enters"] in board.refit().top()["item"]
 
 

@@ -9,6 +9,7 @@ from pytest import approx
 
 import duelrank
 from benchmarks import games
+from duelrank.errors import FitError
 from duelrank.options import POINTS
 from tests.engine.views.test_lineups import column
 
@@ -32,7 +33,11 @@ def test_a_fixed_drift_is_the_mode_of_a_random_walk():
     assert np.abs(x).sum(axis=0).all()
     walk, x = np.diff(np.eye(5), axis=0), x.reshape(60, -1)
     springs = walk.T @ walk / ((120 / POINTS) ** 2 * 256 / 365) + np.diag([0.5, 0, 0, 0, 0])
-    prior, theta, won = np.kron(springs, np.eye(4)), np.zeros(20), events["winner"].to_numpy() == "a"
+    prior, theta, won = (
+        np.kron(springs, np.eye(4)),
+        np.zeros(20),
+        events["winner"].to_numpy() == "a",
+    )
     for _ in range(20):
         p = 1 / (1 + np.exp(-x @ theta))
         hessian = x.T * p * (1 - p) @ x + prior
@@ -54,7 +59,11 @@ def test_auto_learns_how_fast_scores_wander_and_its_curves_cover_them(drift, low
     field = simulated.truth - simulated.truth.mean(axis=1, keepdims=True)
     truth = pl.Series(1000 + POINTS * field[day, games.numbers(curves["item"])])
     assert truth.is_between(curves["rating_low"], curves["rating_high"]).mean() > 0.92
-    assert not drift or (curves["rating"] - truth).std() > (curves["rating_high"] - curves["rating"]).mean() / 2.3
+    assert (
+        not drift
+        or (curves["rating"] - truth).std()
+        > (curves["rating_high"] - curves["rating"]).mean() / 2.3
+    )
 
 
 def test_auto_learns_that_newcomers_start_low():
@@ -63,7 +72,9 @@ def test_auto_learns_that_newcomers_start_low():
     for day in range(1_000):
         a, b = games.lobbies(20 + day * 180 // 1_000, 10, 2, random).T
         strength = talent + 0.4 * np.log1p(played)
-        rows.append(games.duels(a, b, strength[a] - strength[b], random).with_columns(time=day * DAY))
+        rows.append(
+            games.duels(a, b, strength[a] - strength[b], random).with_columns(time=day * DAY)
+        )
         played[a], played[b] = played[a] + 1, played[b] + 1
     fit = duelrank.rank(pl.concat(rows), drift="auto").summary["fit"]
     assert fit["drift"]["newcomers"] == approx(0.4 * np.log1p(played).mean() * POINTS, rel=0.3)
@@ -102,14 +113,16 @@ def test_a_curve_ends_at_the_table_and_does_not_jump_to_it(options):
     board = board_of(games.wandering(6, 2_000, 400, 100).events, drift=100, **options)
     curve, row = board.history(["p2"]), board.refit().table.filter(item="p2")
     assert curve["rating", "rating_high"].row(-1) == approx(row["rating", "rating_high"].row(0))
-    assert curve["rating", "rating_high"].row(-2) == approx(curve["rating", "rating_high"].row(-1), abs=12)
+    assert curve["rating", "rating_high"].row(-2) == approx(
+        curve["rating", "rating_high"].row(-1), abs=12
+    )
 
 
 def test_history_names_what_it_lacks():
-    with pytest.raises(duelrank.FitError, match="needs events with a time"):
+    with pytest.raises(FitError, match="needs events with a time"):
         board_of([{"winner": "oak", "loser": "elm"}]).history(["oak"])
     dated = [{"winner": "oak", "loser": "elm", "time": "2024-01-01"}]
-    with pytest.raises(duelrank.FitError, match="not an item"):
+    with pytest.raises(FitError, match="not an item"):
         board_of(dated, hidden="elm").history(["elm"])
     assert board_of(dated).history("oak")["time"].to_list() == [datetime(2024, 1, 1, tzinfo=UTC)]
 

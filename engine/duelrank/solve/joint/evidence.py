@@ -149,16 +149,20 @@ class _Stage:
         variance = 1 / objective.information(self.theta, objective.residual(self.point, ALL)[1])
         design, bend = objective.design, self.point.terms[1][: contests.m]
         doubt = design.over_members(variance[k:])
-        # A row's own results tie its members' errors together. What else does shows in the total,
+        # A game's own result ties its members' errors together. What else does shows in the total,
         # since the rows' curvatures times their variances add up to the number determined.
-        doubt /= 1 + bend * doubt * (1 - 1 / (design.stop - design.start))
+        doubt /= 1 + bend / (contests.count + 1e-300) * doubt * (
+            1 - 1 / (design.stop - design.start)
+        )
         if self._determined:
             doubt *= self._determined / float(dot(bend, doubt))
         self.doubt = doubt
         if contests.kinds.orders:
             # A side meets a field, whose errors average out as it grows.
             means = Orders(contests.marks).means
-            doubt = means(doubt) * (1 + (contests.marks & SIDE > 0) * 2 * means(1.0 * (contests.marks & OPENS)))
+            doubt = means(doubt) * (
+                1 + (contests.marks & SIDE > 0) * 2 * means(1.0 * (contests.marks & OPENS))
+            )
         flat = 1 / np.sqrt(1 + np.pi / 8 * model.link.steepness**2 * doubt)
         return replace(objective, outcomes=replace(objective.outcomes, flat=flat))
 

@@ -89,7 +89,9 @@ def _auto_prior(graph: Contests, features: Features, posterior: Posterior) -> tu
         plain = tuning.ridge_for_mode(plain / steep**2, float(outwards), means * steep) * steep**2
     meetings = 2 * float(np.maximum(graph.count, graph.count > 0).sum())  # A team shares its games.
     lift = partial(_lift, graph, features, posterior)
-    prior, solved = tuning.blend(graph, plain / steep**2, means, meetings, lift, posterior.model.experience)
+    prior, solved = tuning.blend(
+        graph, plain / steep**2, means, meetings, lift, posterior.model.experience
+    )
     return prior.scaled(steep**2), solved
 
 
