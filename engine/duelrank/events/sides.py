@@ -73,8 +73,8 @@ def read_sides(
     columns: Mapping[str, Column], fields: FieldMap, numbers: Numbers, sieve: Sieve
 ) -> Sides:
     given = {field: columns[field] for field in NAMES if field in columns}
-    given = given or {"a": [None] * sieve.size}
     if columns.keys().isdisjoint(orders.FIELDS):
+        given = given or {"a": [None] * sieve.size}
         names = number_texts(list(given.values()))
         if names is None and not any(map(has_lists, given.values())):
             names = number(list(given.values()), _labelled(given))
@@ -109,11 +109,11 @@ def _with_lists(
     places = finish.pop("places", None)
     lists = {f: each for f, (each, _) in unpacked.items()}
     lists |= {field: as_lists(each.values)[0] for field, each in finish.items()}
-    names = number([each.values for each in lists.values()], _labelled(lists))
+    names = number([each.values for each in lists.values()] or [[]], _labelled(lists))
     blank = names.blank
     teams = {
         field: _Teams(finish[field].sizes if field in finish else one, each.sizes, members)
-        for (field, each), members in zip(lists.items(), names.columns, strict=True)
+        for (field, each), members in zip(lists.items(), names.columns, strict=False)
     }
     single = {f: np.where(lists[f].sizes == 1, teams[f].firsts(blank), blank) for f in given}
     codes = _codes(single, blank, sieve.size)

@@ -22,15 +22,14 @@ from duelrank.events.winners import Winners
 from duelrank.options import DAY
 from duelrank.readers import doubts
 from duelrank.readers.account import Account
-from duelrank.readers.contests import wide
 from duelrank.readers.contests.entrants import Entrants
 from duelrank.readers.contests.grouping import Grouping
 from duelrank.readers.fixtures import unplayed
 from duelrank.readers.layout import EVIDENCE, Layout
 from duelrank.readers.lookup import Lookup
-from duelrank.readers.matrix import as_results
 from duelrank.readers.request import Request
-from duelrank.readers.tables import Rows, Table, held
+from duelrank.readers.reshaping import reshaped
+from duelrank.readers.tables import Rows, Table
 
 _LAST = {"loser", "item"}  # A table with one of these may end in a name.
 YEAR = 365.25 * DAY
@@ -56,7 +55,7 @@ class Converter:
         try:
             layout = request.layout(table)
         except Error as error:
-            table = self._reshaped(table, error)
+            table = reshaped(table, request, self.account, error)
             layout = request.layout(table)
         fields, self.account.layout = layout.fields, layout.description
         request.headings.update(table.header)
@@ -99,21 +98,6 @@ class Converter:
             layout, table = Layout(fields, (), layout.declared), Table((), lambda _: iter(()))
             tallies = self._checked(rows, mapped, sieve, table, layout, Winners(fields, True))
             yield from [tallies] if tallies.size else []
-
-    def _reshaped(self, table: Table, error: Error) -> Table:
-        """A table whose header holds names: a matrix of wins, or scores. Else raises the error."""
-        label = wide.label_of(table, self.request)
-        table = held(table) if label else table
-        if results := as_results(table):
-            self.account.remark("matrix", "a matrix was read as each row's wins over each column")
-            return results
-        try:
-            longer = label and wide.lengthened(table, label, self.request, self.account)
-        except InputError as doubt:
-            raise InputError(f"{doubt}. Otherwise, {error}") from None
-        if not longer:
-            raise error
-        return longer
 
     def _enter(self, rows: Rows, layout: Layout) -> None:
         mapped, sieve = self._mapped(rows, layout)

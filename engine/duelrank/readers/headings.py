@@ -23,19 +23,20 @@ _MEMBERS = {
 
 
 def comparison(
-    columns: Header,
+    columns: Header, lists: bool
 ) -> tuple[tuple[str, str], dict[str, str], list[tuple[str, str]]]:
     """The words for the sides, the fields of the result, and the other forms that rows may have."""
     pairs = [(sides, pair) for sides, pair in PAIRS if columns.has(pair)]
+    orders = _ORDERS if lists or columns.mapped(["order"]) else []
     other = columns.mapped(["order", "contest", "item"])
     pairs = [each for each in pairs or _teams(columns) if not other or columns.mapped(each[1])]
     for sides, pair in sorted(pairs, key=lambda each: -columns.mapped(each[1])):
         if sides[0] == "winner":
             paths = columns.find(("winner", "loser"), [pair]) | _margin(columns)
-            return sides, paths | _order(columns, _ORDERS[:1]), []
+            return sides, paths | _order(columns, orders[:1]), []
         if result := _result(columns, sides, pair):
             paths, forms = columns.find(("a", "b"), [pair]) | result, []
-            paths |= _order(columns, _ORDERS[:1])
+            paths |= _order(columns, orders[:1])
             if (paths["a"], paths["b"]) in FORMS and not columns.mapped(pair):
                 present = [form for form in FORMS if set(form) <= set(columns.header)]
                 forms = [form for form in present if form[0] != paths["a"]]
@@ -44,7 +45,7 @@ def comparison(
             return sides, paths, forms
     if not pairs and not columns.mapped(["order"]) and (paths := participants(columns)):
         return ("a", "b"), paths, []
-    if not pairs and (paths := _order(columns, _ORDERS)):
+    if not pairs and (paths := _order(columns, orders)):
         return ("winner", "loser"), paths | _margin(columns), []
     raise InputError(f"no known layout fits {columns}{_lacking(columns, pairs)}. {HOW}")
 

@@ -96,7 +96,9 @@ def propose(
     plain = table.kind in ("records", "dicts") and not any(options.column.values())
     column: dict[str, str | Sequence[str]] = dict(options.column)
     try:
-        layout = recognize(table.header, table.objects, options, settings, view)
+        layout = recognize(
+            table.header, table.objects, options, settings, view, table.kind != "delimited"
+        )
     except InputError:
         # Each record then has its own cause.
         if not (plain and (_SIDE_NAMES & set(table.header) or set(table.header) <= _EVENT_NAMES)):
@@ -120,10 +122,14 @@ def recognize(
     options: ReadOptions,
     settings: BoardSettings,
     view: ViewOptions,
+    lists: bool = True,
 ) -> Layout:
-    """Find the comparison, and the details that the board keeps. Raises InputError."""
+    """Find the comparison, and the details that the board keeps. Raises InputError.
+
+    Unless cells may be `lists`, a column is not taken for an order because of its name.
+    """
     columns = Header(header, objects, options)
-    sides, paths, forms = comparison(columns)
+    sides, paths, forms = comparison(columns, lists)
     taken = {path for field, path in paths.items() if field in ("contest", "score")}
     for field, spellings in _DETAILS.items():
         found = columns.find((field,), ((spelling,) for spelling in spellings))

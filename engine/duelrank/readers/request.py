@@ -57,8 +57,9 @@ class Request:
         return self.is_header(table.header, table) or "event" in self.options.column
 
     def is_header(self, row: Sequence[str], table: Table | None = None) -> bool:
+        objects = table.objects if table else ()
         try:
-            recognize(row, table.objects if table else (), self.options, self.settings, self.view)
+            recognize(row, objects, self.options, self.settings, self.view, lists=False)
         except Error:
             return False
         return True

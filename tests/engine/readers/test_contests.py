@@ -60,6 +60,8 @@ def orders(file):
         ("game,player,rank\n1,ana,0\n1,bo,1\n2,bo,0\n2,cy,1\n", {}, ["ana > bo", "bo > cy"]),
         (TASKS, {}, ["ana > bo", "bo > cy > ana"]),
         (TASKS + "code,cy,\n", {}, ["ana > bo", "bo > cy > ana"]),
+        (TASKS + "Average,ana,4\ncode,Total,17\n```\n", {}, ["ana > bo", "bo > cy > ana"]),
+        (TASKS + "Code.,cy,7\n", {"case": "merge"}, ["ana > bo > cy", "bo > cy > ana"]),
         (TASKS, {"better": "lower"}, ["ana > cy > bo", "bo > ana"]),
         (TASKS, {"lower": ["code"]}, ["bo > ana", "bo > cy > ana"]),
         (
@@ -103,6 +105,8 @@ def orders(file):
         ),
         ("model,ana,bo\nana,,1\nbo,0,\n", {}, ["ana > bo"]),
         (PREFLIB + "3: 2,{1, 4},3\n2: 3,1\n1: 2\n", {}, ["bo: b > ana = ana (4) > cy", "cy > ana"]),
+        ("Ranking,2024\nwinner,loser,order\nana,bo,2\n", {}, ["ana > bo"]),
+        ('{"order": 1, "games": [{"winner": "ana", "loser": "bo"}]}', {}, ["ana > bo"]),
         ("winner1,winner2,loser1,loser2\nana,bo,cy,\n", {}, ["ana+bo > cy"]),
         ("a1,a2,b1,b2,a_score,b_score\nana,bo,cy,di,3,10\n", {}, ["cy+di > ana+bo"]),
         (
@@ -121,6 +125,7 @@ def test_a_table_gives_its_orders(orders, text, options, expected):
     ("text", "message"),
     [
         (RACES + "1,5,ana\n", "line 9: 'ana' is twice in the contest '1'.*--column contest="),
+        (TASKS + "Code,cy,7\n", "'code' and 'Code' are spelled almost alike.*--case"),
         (RACES + "1,soon,di\n", "line 9: a place must be a number"),
         (RACES + "1,0,di\n", "line 9: a place of 0"),
         (RACES + "1,4,\n", "line 9: driver is missing"),

@@ -1,5 +1,6 @@
 """Gather a source's participants, since the rows of one contest may be anywhere in it."""
 
+import unicodedata
 from bisect import bisect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ import numpy as np
 
 from duelrank.events.columns import Column, Ints, Mask, as_text, distinct, take
 from duelrank.events.lists import end_to_end
+from duelrank.events.names import are_clean
 from duelrank.events.sieve import Sieve
 from duelrank.readers.account import Account
 
@@ -43,9 +45,11 @@ class Entrants:
         return Entrants(columns, lambda row: place(int(rows[row]))), rows
 
     def numbered(self, field: str) -> tuple[Ints, list[str]]:
-        """Each cell's position among the trimmed texts, of which the first is the blank one."""
+        """Each cell's position among the clean texts, of which the first is the blank one."""
         codes, texts = distinct(as_text(self.columns[field]))
-        moved, trimmed = distinct(["", *((text or "").strip() for text in texts)])
+        if not are_clean(texts):
+            texts = [unicodedata.normalize("NFC", text or "").strip() for text in texts]
+        moved, trimmed = distinct(["", *texts])
         return moved[1:][codes], trimmed
 
 

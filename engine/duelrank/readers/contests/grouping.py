@@ -13,17 +13,19 @@ import polars as pl
 from duelrank.errors import InputError, quote
 from duelrank.events.columns import Coded, Column, Floats, Ints, Lists, cells, take
 from duelrank.events.names import Numbered, number
-from duelrank.events.numbers import Numbers
+from duelrank.events.numbers import Numbers, series
 from duelrank.events.sieve import BLANK, UNPLAYED, Sieve
 from duelrank.events.tallies import FEATURE, TAG
 from duelrank.readers.account import Account
 from duelrank.readers.contests.columns import FIELDS, PART
 from duelrank.readers.contests.entrants import Entrants, firsts, grouped, repeated
-from duelrank.readers.contests.parts import contests_of, sides_of
+from duelrank.readers.contests.parts import contests_of, names_of, sides_of
 from duelrank.readers.contests.values import margins_of, values_of
 from duelrank.readers.layout import Layout
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.tables import Rows
+
+_TOTAL = r"(?i)^(totals?|average|avg\.?|overall)$"
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Grouping:
         """Their columns have the names of an event's fields. Raises InputError."""
         layout, sieve = self.layout, Sieve(len(entrants))
         items = number([entrants.columns["item"]])
-        [item], (name, names) = items.columns, entrants.numbered("contest")
+        [item], (name, names) = items.columns, names_of(entrants, self.options.case)
         self._check_rows(items, name, names, sieve)
         value = values_of(entrants, name, sieve, layout, self.options, self.numbers)
         entrants, rows = entrants.settled(sieve, self.account)
@@ -83,7 +85,11 @@ class Grouping:
 
     def _check_rows(self, items: Numbered, name: Ints, names: list[str], sieve: Sieve) -> None:
         [item], column = items.columns, self.layout.fields.column
-        sieve.skip((item == items.blank) & (name == 0), BLANK)
+        contests = series(names)
+        asides = (contests.str.contains("^(#|```|$)")).to_numpy()  # comments and code fences too
+        sieve.skip((item == items.blank) & asides[name], BLANK)
+        for texts, codes in ((contests, name), (items.series, item)):
+            sieve.skip(texts.str.contains(_TOTAL).to_numpy()[codes], "of totals")
         if column("contest") in names:
             rows = name == names.index(column("contest"))
             rows[rows] = [items.name(each) == column("item") for each in item[rows]]

@@ -1,16 +1,35 @@
 """Which rows are one contest, and which of those are one side."""
 
+import unicodedata
+
 import numpy as np
 
 from duelrank.errors import InputError, quote
-from duelrank.events.columns import Floats, Ints
+from duelrank.events.columns import Floats, Ints, distinct
 from duelrank.events.sieve import Sieve
 from duelrank.readers.account import Account
 from duelrank.readers.contests.columns import PART
 from duelrank.readers.contests.entrants import Entrants, firsts, grouped, repeated
 from duelrank.readers.layout import Layout
+from duelrank.readers.spellings import spaced
 
 MOSTLY = 0.9  # of team-mates share their result, if the teams are sides
+
+
+def names_of(entrants: Entrants, case: str | None) -> tuple[Ints, list[str]]:
+    """The contests' names. A second spelling of one would split it. Raises InputError."""
+    name, names = entrants.numbered("contest")
+    if case == "keep" or "".join(names).isdecimal():
+        return name, names
+    folded = (spaced(unicodedata.normalize("NFKC", each)).casefold() for each in names)
+    moved, _ = distinct([each.removesuffix(".") or each for each in folded])
+    first = firsts(moved, np.ones(len(names), np.bool_))[moved]
+    if case is None and len(others := np.flatnonzero(first != np.arange(len(names)))):
+        raise InputError(
+            f"the contests {quote(names[first[others[0]]])} and {quote(names[others[0]])} are "
+            "spelled almost alike. Use --case merge if they are one, or --case keep if not"
+        )
+    return first[name], names
 
 
 def contests_of(

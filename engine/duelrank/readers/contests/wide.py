@@ -18,6 +18,8 @@ from duelrank.readers.header import Header
 from duelrank.readers.request import Request
 from duelrank.readers.tables import Rows, Table
 
+SHOWN = 20  # columns that are named on standard error
+
 _DETAILS = ("date", "timestamp", "voter", "judge", "season", "seed", "run", "fold", "metric")
 # Numbers about a row, which a leaderboard prints beside its results.
 _ASIDE = (
@@ -60,11 +62,11 @@ def lengthened(
     values = np.column_stack(list(scored.values()))
     if not (options.better or options.lower):
         _check_higher(values.T if field == "item" else values, named)
-    if unread:
-        account.remark(
-            "wide", f"some columns are no scores, and are not read: {', '.join(unread[:20])}"
-        )
     titles = [table.header[k].strip() for k in scored]
+    read_as = f"{len(titles):,} columns of a wide table were read as scores"
+    account.remark("wide", read_as, ", ".join(map(quote, titles[:SHOWN])))
+    if unread:
+        account.remark("unread", "its other columns were not read", ", ".join(unread[:SHOWN]))
     header = [*carried, "contest" if field == "item" else "item", "score"]
 
     def read(wanted: Mapping[str, int]) -> Iterator[Rows]:
