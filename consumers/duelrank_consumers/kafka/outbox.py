@@ -58,6 +58,11 @@ class Outbox:
             delivery_timeout_ms=DELIVERY_MS,
         )
 
+    def version_for(self, view: str, published: int) -> int:
+        """The ranking's own, unless that would lose to a message that the topic already has."""
+        highest = self._versions.get(view, 0)
+        return max(published, highest if None in self.live[view] else highest + 1)
+
     def put(self, view: str, item: str | None, version: int, value: Mapping[str, Any]) -> None:
         self._send(Key(self._board, view, item), version, msgspec.json.encode(value))
 

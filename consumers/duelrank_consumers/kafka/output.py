@@ -98,12 +98,13 @@ class _Output:
             pass  # The view is gone, and the next look withdraws it.
 
     def _write(self, view: str, update: Update, whole: bool) -> None:
-        outbox, version, gone = self._outbox, update.version, set[str | None](update.removed)
+        outbox, gone = self._outbox, set[str | None](update.removed)
+        version = outbox.version_for(view, update.version)
         if whole:  # The topic may have items that left while nobody was following.
             gone = outbox.live[view].difference(update.changed["item"], [None])
         outbox.drop(view, gone, version)
         stamp = {"board": self._board, "view": view, "version": version}
         for row in update.changed.iter_rows(named=True):
             outbox.put(view, row["item"], version, stamp | row)
-        outbox.put(view, None, version, update.head)
+        outbox.put(view, None, version, update.head | stamp)
         outbox.confirm()

@@ -17,7 +17,7 @@ from duelrank.storage.log import random_id
 from duelrank_consumers.kafka import outbox, output
 from duelrank_consumers.kafka.settings import KafkaSettings
 from duelrank_service.cli import app
-from tests.engine.scheduler.rig import feed, head, running, win
+from tests.engine.scheduler.rig import Stepper, feed, head, running, win
 from tests.servers.kafka import Kafka
 from tests.servers.service import Service
 from tests.servers.support import wait_until
@@ -127,6 +127,20 @@ def test_what_left_while_nobody_followed_gets_its_tombstone(store, kafka):
         with following(store, kafka, topic):
             table.until({"a": 2, "b": 0})
             table.until({}, "old")
+
+
+def test_a_view_that_returns_with_its_old_ranking_outranks_its_tombstones(kafka, tmp_path):
+    topic = kafka.create_topic()
+    with open_store(str(tmp_path / "db")) as store, closing(Table(kafka, topic)) as table:
+        feed(store, win("a", "b"))
+        store.put_view("b", "v", ViewOptions())
+        Stepper(store).step()  # No scheduler runs after this.
+        with following(store, kafka, topic):
+            table.until({"a": 1, "b": 0}, "v")
+            store.delete_view("b", "v")
+            table.until({}, "v")
+            store.put_view("b", "v", ViewOptions())
+            table.until({"a": 1, "b": 0}, "v")
 
 
 def test_refits_go_on_while_kafka_is_down_and_the_topic_catches_up(store, tmp_path, monkeypatch):
