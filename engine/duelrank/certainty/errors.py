@@ -7,6 +7,7 @@ import numpy as np
 
 from duelrank.arrays.compiled import Floats, Ints, dot
 from duelrank.certainty.direct import Direct
+from duelrank.certainty.effects import Effects
 from duelrank.certainty.joint import Dense, JointSampling
 from duelrank.certainty.probed import Probed
 from duelrank.certainty.sampling import Sampling
@@ -43,11 +44,15 @@ class Errors:
         if inflation.items is not None:
             from_data = sampling.real * (1 - sampling.ridge / sampling.diagonal)
             self.scale = self.scale * np.sqrt(1 + (inflation.items - 1) * from_data)
-        self._effects = sampling.effects(inverse)
-        self._loading, variance = self._effects.loading, self._effects.covariance.diagonal()
-        inflated = np.append(inflation.effects, np.ones(len(variance)))[: len(variance)]
-        self._effect_scale = np.sqrt(sampling.dispersion * inflated)
-        self.effects: Floats = self._effect_scale * np.sqrt(np.maximum(variance, 0))
+        self._inflated = inflation.effects
+        self._loading = (
+            self._effects.loading if isinstance(sampling, Sampling) else np.zeros((n, 0))
+        )
+
+    @cached_property
+    def effects(self) -> Floats:
+        """Their standard errors."""
+        return self._effect_scale * np.sqrt(np.maximum(self._effects.covariance.diagonal(), 0))
 
     def about_mean(self) -> Floats:
         """Every item's standard error about its group's mean; on a wide graph, a rough one.
@@ -85,10 +90,11 @@ class Errors:
 
     def of_margin(self, weights: Floats, x: Floats) -> float:
         """The standard error of weights·θ + x·β, with scores about their group's mean."""
-        scaled, effects = self.scale * weights, self._effects
-        x = self._effect_scale * np.pad(x, (0, len(self.effects) - len(x)))
+        scaled = self.scale * weights
         variance = dot(scaled, self._times(scaled)) + np.sum((scaled @ self._loading) ** 2)
-        variance += (2 * scaled @ effects.cross + x @ effects.covariance) @ x
+        if x.any():
+            x = self._effect_scale * np.pad(x, (0, len(self.effects) - len(x)))
+            variance += (2 * scaled @ self._effects.cross + x @ self._effects.covariance) @ x
         if self._wandered is not None:
             variance += dot(weights**2, self._wandered)
         return float(np.sqrt(np.maximum(variance, 0)))
@@ -105,14 +111,22 @@ class Errors:
         return covariance
 
     @cached_property
-    def _apart(self) -> Floats:
-        """The variance that wandering adds between each item and what it is shown about."""
-        groups, wandered = self.sampling.groups, cast(Floats, self._wandered)
-        referred = groups.totals(self._weights)[groups.label] > 0
-        weights = np.where(referred, self._weights, 1 / groups.own_size)
+    def _effects(self) -> Effects:
+        return self.sampling.effects(self.inverse)
+
+    @property
+    def _effect_scale(self) -> Floats:
+        k = len(self._effects.covariance)
         return np.asarray(
-            wandered * (1 - 2 * weights) + groups.totals(weights**2 * wandered)[groups.label]
+            np.sqrt(self.sampling.dispersion * np.append(self._inflated, [1] * k)[:k])
         )
+
+    @cached_property
+    def _apart(self) -> Floats:
+        """The variance that wandering adds to a row. The mean stays where the items were seen."""
+        wandered, weights, groups = cast(Floats, self._wandered), self._weights, self.sampling.groups
+        shared = groups.totals(weights**2 * wandered)[groups.label]
+        return np.asarray(wandered * (1 - 2 * weights) + shared)
 
     @cached_property
     def _low_rank(self) -> Floats:

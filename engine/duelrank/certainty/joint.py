@@ -17,8 +17,9 @@ FIRMER = 1e-8  # of the diagonal, added so that rounding cannot swamp a score th
 # Curves take as many probes as come to so many values. Where nodes are many, so are opponents, and
 # little of a node's error is not its own.
 SAMPLED, CURVE_PROBES = 2_000_000, (4, 64)
-# A solve's tolerance. A variance errs by about its square, and a probe only adds to a variance.
-EXACTLY, MEASURING, PROBING = 1e-6, 3e-3, 1e-2
+# Tolerances. A variance errs by about the square of the first. A probe is mostly noise that each
+# item answers alone, so it takes the second for each parameter, or the slow modes would be missed.
+TOLERANCE, FOR_EACH = 1e-3, 0.3
 
 
 class JointSampling:
@@ -33,6 +34,7 @@ class JointSampling:
         self.readout, self.groups, self.dispersion = objective.readout, objective.groups, dispersion
         self.real = fit.prior.real_share(objective.outcomes.contests.games)
         self._exact, timeline = fit.linear.exact, hessian.timeline
+        self._softness = max(fit.linear.softness, fit.linear.condition)
         self.diagonal = 1 / np.maximum(hessian.by_item(hessian.local.variance), 1e-12)
         self.ridge = hessian.ridge[hessian.k :]
         if timeline:  # The share of all that is known of an item which its first score's prior has
@@ -45,20 +47,21 @@ class JointSampling:
         return Probed(self, soft, known) if self._inverse is None else Dense(self)
 
     def effects(self, inverse: object) -> Effects:
+        """Its inverse has allowed for them already."""
         if not self.hessian.k:
             return Effects.none(len(self.own))
         functionals = self.readout.of_effects()
-        solved = self.solve(functionals, EXACTLY)
+        solved = self.solve(functionals)
         cross = self.groups.center(self.readout.scores(solved))
         return Effects(functionals.T @ solved, cross, cross[:, :0])
 
-    def multiply(self, contrasts: Floats, tolerance: float = EXACTLY) -> Floats:
-        solved = self.solve(self.readout.transposed(contrasts), tolerance)
+    def multiply(self, contrasts: Floats) -> Floats:
+        solved = self.solve(self.readout.transposed(contrasts))
         return self.groups.center(self.readout.scores(solved))
 
     def measure(self, items: Ints) -> Floats:
         contrasts = self.groups.contrasts(items)
-        return dot(contrasts, self.multiply(contrasts, MEASURING))
+        return dot(contrasts, self.multiply(contrasts))
 
     def probe(self, random: np.random.Generator) -> tuple[Floats, Floats]:
         own, whole = self._samples(random, BLOCK)
@@ -82,9 +85,11 @@ class JointSampling:
     def _samples(self, random: np.random.Generator, lanes: int) -> tuple[Floats, Floats]:
         """(p, lanes) errors of all parameters: the part that is each item's own, and the whole."""
         kicks = self.hessian.shake(random, lanes)
-        return self.hessian.local.solve(kicks), self.solve(kicks, PROBING)
+        return self.hessian.local.solve(kicks), self.solve(
+            kicks, FOR_EACH / np.sqrt(len(kicks) * self._softness)
+        )
 
-    def solve(self, targets: Floats, tolerance: float) -> Floats:
+    def solve(self, targets: Floats, tolerance: float = TOLERANCE) -> Floats:
         if self._inverse is not None:
             return self._inverse @ targets
         hessian, exact = self.hessian, self._exact

@@ -63,7 +63,7 @@ def _together(contests: Contests, slope: Floats, one: Curvature, sampling: Joint
 
     hessian, groups, count = sampling.hessian, sampling.groups, contests.count
     design, played = hessian.design, np.flatnonzero(groups.active)
-    response = sampling.solve(sampling.readout.transposed(groups.contrasts(played)), 0)
+    response = sampling.solve(sampling.readout.transposed(groups.contrasts(played)))
     response[: hessian.k] = 0
     values = np.repeat(slope * np.sqrt(count), design.stop - design.start)
     bounds = np.append(design.start[contests.opens], len(values))

@@ -1,8 +1,10 @@
 """The part of a ranking document that says how it was fitted."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
+from duelrank.certainty.probed import Unsolved
 from duelrank.options import POINTS, YEAR
 from duelrank.solve.estimate import Fit
 from duelrank.solve.joint.method import JointMle
@@ -24,7 +26,9 @@ def describe(
     model = fit.method.model if fit and isinstance(fit.method, JointMle) else None
 
     def estimate(value: float, place: int) -> dict[str, float | None]:
-        return {"value": value, "se": float(errors.effects[place]) if errors else None}
+        with suppress(Unsolved):
+            return {"value": value, "se": float(errors.effects[place]) if errors else None}
+        return {"value": value, "se": None}
 
     names, ties, drift, margins = selection.features, None, None, None
     effects = {name: estimate(v, names.index(name)) for name, v in forecaster.effects.items()}
