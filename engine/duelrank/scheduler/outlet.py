@@ -34,6 +34,10 @@ class Outlet:
         self._owed = False  # a publish, even if the ledger has nothing new
         self._rough = False  # The last ranking lagged a batch fit.
         self._broken: Inbox | None = None  # what has changed since an unexpected failure
+        self._described = (
+            0,
+            0,
+        )  # the revision of the details, and the declared items, last published
         self._error: str | None = None
         self._top: set[str] | None = None
 
@@ -58,7 +62,12 @@ class Outlet:
                 return False
             self.view, self._broken = View(self.view.ledger, self.view.options), None
         view = self.view
-        if view is None or not (self._owed or view.changed or (settle and self._rough)):
+        if view is None:
+            return False
+        before = self._described
+        self._described = view.ledger.details_revision, len(view.ledger.declared)
+        owed = self._owed or self._described != before
+        if not (owed or view.changed or (settle and self._rough)):
             return False
         self._owed = self._rough = False
         try:

@@ -134,3 +134,12 @@ def test_details_are_on_rows_and_filter_them(api):
     assert listed(PUBLIC, attribute="by:a:b", search="E") == (1, others[1:])
     api.delete(f"{B}/items/idle")
     assert api.until(f"{B}/items", bool)["total"] == 52
+
+
+def test_a_change_of_details_alone_is_published(api):
+    api.put(f"{B}/views/clay", json={"where": {"soil": "clay"}})
+    for name, text in (("p40", "Tall"), ("p40", "Taller"), ("fresh", "New")):
+        api.post(f"{B}/items", json=[{"name": name, "description": text}]).raise_for_status()
+        for view in ("default", "clay"):
+            api.until(f"{B}/items", lambda got, text=text: f"'{text}'" in str(got), view=view)
+    api.until(f"{B}/pairs", lambda got: "fresh" in got.get("details", ()), count=999)
