@@ -124,7 +124,11 @@ class Errors:
     @cached_property
     def _apart(self) -> Floats:
         """The variance that wandering adds to a row. The mean stays where the items were seen."""
-        wandered, weights, groups = cast(Floats, self._wandered), self._weights, self.sampling.groups
+        wandered, weights, groups = (
+            cast(Floats, self._wandered),
+            self._weights,
+            self.sampling.groups,
+        )
         shared = groups.totals(weights**2 * wandered)[groups.label]
         return np.asarray(wandered * (1 - 2 * weights) + shared)
 

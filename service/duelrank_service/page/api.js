@@ -58,7 +58,8 @@ export async function request(path, options = {}) {
     const message = rejected?.[0]?.reason ?? error?.message ?? `The server answered ${status}.`;
     const failure = (text) => new ApiError(status, text, error?.code);
     if (status !== 401 && !(status === 403 && sent)) throw failure(message);
-    if (token() !== sent) continue; // Another request has asked meanwhile.
+    if (status === 401 && token() === sent && state.invitation.get()) state.typedToken.set(null);
+    if (token() !== sent) continue; // There is another token to try by now.
     // A voter on a private server votes without the ranking, and is not asked for more.
     if (status === 403 && here().screen === "vote") throw failure(message);
     const refusal =

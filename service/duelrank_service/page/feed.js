@@ -6,7 +6,7 @@ import { backoff, sleep, throttle } from "./timing.js";
 const PAINT = 700; // ms. Rankings may come ten times a second, which nobody can read.
 const POLL = 1000;
 const SILENCE = 15_000; // three missed pings
-const HELD = 1000; // rows that a pause holds: all that one answer, and so one version, can have
+const HELD = 1000; // rows that a pause keeps here. The replica that gave them keeps the rest.
 
 export class Feed extends EventTarget {
   ranking = null;
@@ -56,7 +56,8 @@ export class Feed extends EventTarget {
   }
 
   pause() {
-    const path = route([this.board, "ranking"], { view: this.view, limit: HELD });
+    const query = { view: this.view, limit: HELD, version: this.ranking?.version };
+    const path = route([this.board, "ranking"], query);
     const held = call(path, { timeout: SILENCE, insist: false })
       .catch(() => this.ranking)
       .then((ranking) => {

@@ -21,6 +21,8 @@ export function rankRange({ best_rank: best, worst_rank: worst }) {
 
 export const margin = (row) => `±${rating((row.rating_high - row.rating_low) / 2)}`;
 
+export const games = ({ wins, losses, ties }) => wins + losses + ties;
+
 export const record = ({ wins, losses, ties }) => [wins, losses, ties].map(count).join("–");
 
 export const results = ({ wins, losses, ties }) =>

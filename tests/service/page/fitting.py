@@ -14,8 +14,8 @@ _MISFITS = """() => [...document.querySelectorAll("html, .card, .standings :is(t
 """
 
 
-def on_a_phone(visit, url, font):
-    page = visit(url, viewport={"width": 320, "height": 700}, color_scheme="dark")
+def on_a_phone(visit, url, font, **options):
+    page = visit(url, viewport={"width": 320, "height": 700}, color_scheme="dark", **options)
     page.add_init_script(f"""
         const sheet = new CSSStyleSheet();
         sheet.replaceSync({FONTS[font]!r});

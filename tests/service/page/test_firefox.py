@@ -5,7 +5,7 @@ from tests.servers.support import wait_until
 
 
 def test_a_list_and_a_file_become_rankings_in_firefox(server, tmp_path):
-    results = tmp_path / "cup.csv"
+    results = tmp_path / "grove.csv"
     results.write_text("winner,loser\n" + "oak,elm\nelm,ash\n" * 3)
 
     with firefox() as page:

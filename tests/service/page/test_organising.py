@@ -1,5 +1,6 @@
 """A board from its list to its deletion: private, on Redis, in separate roles, under a prefix."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -43,7 +44,14 @@ def test_a_list_is_voted_on_by_invitation_and_a_voter_is_left_out(site, visit):
     assert set(pair(page)) < {"Pizza", "Pho", "1. FC Currywurst"}
     expect(page.locator("h1")).to_have_text("Team lunch 2027")
     page.keyboard.press("ArrowDown")
-    follow(page, "Set up", "Voters")
+    follow(page, "Set up")
+    expect(page.locator(".entries li")).to_have_count(3)
+    expect(page.get_by_text("no result")).to_have_count(1)
+    press(page, "Edit Pho")
+    page.get_by_role("dialog").get_by_label("Name").fill("Phở")
+    press(page, "Apply")
+    expect(page.get_by_role("button", name="Edit Phở")).to_be_visible()
+    follow(page, "Voters")
     invitation = page.locator(".snippet pre").inner_text()
 
     guest = visit(invitation, failed_requests=True)
@@ -63,6 +71,9 @@ def test_a_list_is_voted_on_by_invitation_and_a_voter_is_left_out(site, visit):
     for label, events in (("Leave out", 1), ("Bring back", 3)):
         susan.get_by_role("button", name=label).click()
         site.api.ranking(board, events)
+    susan.get_by_role("button", name="Erase").click()
+    press(page, "Erase")
+    expect(page.locator(".entries li")).to_have_text([re.compile("guest")])
 
     follow(page, "Board")
     page.get_by_label("Title").fill("<i>Lunch</i>")
@@ -108,7 +119,11 @@ def test_items_and_views_are_managed_on_screen(site, visit):
     page.get_by_label("Active within").fill("")
     press(page, "Save")
     expect(names(page)).to_have_count(6)
-    assert api.http.get("/v1/boards/trees/views/regulars").json()["min_games"] == 5
+    expect(page.locator(".row.unranked")).to_contain_text(["box"])
+    expect(page.locator(".covers")).to_have_text("A rank takes 5 games.")
+    with page.expect_download() as download:
+        press(page, "Download as CSV")
+    assert len(download.value.path().read_text().splitlines()) == 1 + 6
 
     follow(page, "Set up")
     edit("Elm tree", "Name", "elm")

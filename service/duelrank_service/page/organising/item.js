@@ -3,15 +3,57 @@
 import { route, send } from "../api.js";
 import { h, named } from "../dom.js";
 import { ask, dangerous, field, primary } from "../parts/form.js";
-import { rename, setAnchor } from "./changes.js";
+import { addItems, rename, setAnchor } from "./changes.js";
 
-export function editItem({ board, view }, { item }, { anchor }) {
+const edited = (input) => input.value !== input.defaultValue;
+
+function attributesIn(text) {
+  const lines = text.split("\n").filter((line) => line.trim());
+  const pair = (line) => {
+    const [, name, value] = line.match(/^(.+?): (.*)$/) ?? line.match(/^(.+?):(.*)$/) ?? [];
+    if (!name) throw new Error(`Write “${line}” as name: value.`);
+    return [name, value.trim()];
+  };
+  return Object.fromEntries(lines.map(pair));
+}
+
+function detailFields(row) {
+  const url = (value) => h("input", { type: "url", value, placeholder: "https://" });
+  const lines = Object.entries(row.attributes ?? {}).map(([name, value]) => `${name}: ${value}`);
+  const [link, image] = [url(row.link), url(row.image)];
+  const description = h("textarea", { rows: 3, dir: "auto" }, row.description);
+  const attributes = h(
+    "textarea",
+    { rows: 2, placeholder: "organisation: Acme" },
+    lines.join("\n"),
+  );
+  return {
+    fields: [
+      field("Description", description),
+      field("Link", link),
+      field("Image", image),
+      field("Attributes, one on each line", attributes),
+    ],
+    edited: () => [description, link, image, attributes].some(edited),
+    read: () => ({
+      name: row.item,
+      description: description.value,
+      link: link.value,
+      image: image.value,
+      attributes: attributesIn(attributes.value),
+    }),
+  };
+}
+
+export function editItem({ board, view }, row, { anchor }) {
+  const { item } = row;
   const name = h("input", { value: item, required: true, maxlength: 256 });
   const fixed = Object.hasOwn(anchor, item) && anchor[item];
   const rating = h("input", { type: "number", step: "any", value: fixed });
-  const edited = (input) => input.value !== input.defaultValue;
+  const details = detailFields(row);
 
   async function save() {
+    if (details.edited()) await addItems(board, [details.read()]);
     if (edited(rating)) await setAnchor(board, view, item, rating.value ? +rating.value : null);
     if (edited(name)) await rename(board, item, name.value.trim().normalize());
   }
@@ -19,6 +61,7 @@ export function editItem({ board, view }, { item }, { anchor }) {
     named(item),
     { actions: primary("Apply"), save },
     field("Name", name, "Another item's name merges the two. Either can be undone."),
+    details.fields,
     field("Anchor its rating at", rating, "Shifts this view's scale. No difference changes."),
   );
 }

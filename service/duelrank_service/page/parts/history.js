@@ -1,60 +1,87 @@
-// An item's rating over time.
+// Ratings over time: a line for each item, with its 95% band where that is known.
 
-import { h, setText, setVars, svg } from "../dom.js";
+import { h, named, redraw, setVars, svg } from "../dom.js";
 import * as format from "../format.js";
 
-export function historyChart(history) {
-  if (history.length < 2) return h("p.muted", {}, "A chart appears once the rating has a history.");
-  const times = history.map(({ time }) => new Date(time).getTime());
-  const scale = format.axis(
-    history.map(({ rating }) => rating),
-    6,
-  );
-  const points = history.map((entry, place) => ({
-    ...entry,
-    x: (times[place] - times[0]) / (times.at(-1) - times[0] || 1),
-    y: scale.at(entry.rating),
+export const COLOURS = 6; // that styles/charts.css has
+
+const nearest = (points, x) =>
+  points.reduce((best, each) => (Math.abs(each.x - x) < Math.abs(best.x - x) ? each : best));
+
+const path = (points, y) => points.map((point) => `${point.x},${1 - point[y]}`);
+
+/** Early bands can be many times as wide as all later movement, and are cut off at the edge. */
+function axisOf(points) {
+  const ratings = points.map(({ rating }) => rating);
+  const reach = points.map((each) => (each.rating_high ?? each.rating) - each.rating);
+  const usual = reach.sort((one, other) => one - other)[Math.floor(reach.length / 2)];
+  return format.axis([Math.min(...ratings) - usual, Math.max(...ratings) + usual], 6);
+}
+
+/** `curves` are `[item, points]`, each with a point at least. `when(time)` writes a time. */
+export function historyChart(curves, when) {
+  const all = curves.flatMap(([, points]) => points);
+  const times = all.map(({ time }) => Date.parse(time));
+  const [start, end, scale] = [Math.min(...times), Math.max(...times), axisOf(all)];
+  const placed = (point) => ({
+    ...point,
+    x: (Date.parse(point.time) - start) / (end - start || 1),
+    y: scale.at(point.rating),
+    low: scale.at(point.rating_low ?? point.rating),
+    high: scale.at(point.rating_high ?? point.rating),
+  });
+  const lines = curves.map(([item, points], n) => ({
+    item,
+    points: points.map(placed),
+    tone: `tone-${n % COLOURS}`,
+    marker: h(`i.marker.tone-${n % COLOURS}`),
   }));
-  const line = points.map(({ x, y }) => `${x},${1 - y}`).join(" ");
-  const [marker, readout] = [h("i.marker"), h("span.readout")];
+  const readout = h("p.key.readout");
 
-  function point({ x, y, time, rating, rank }) {
-    const place = rank == null ? "no rank" : `rank ${format.count(rank)}`;
-    setVars(marker, { x, y });
-    setText(readout, `${format.moment(time)} · ${format.rating(rating)} · ${place}`);
+  function pointAt(x) {
+    const { time } = nearest(
+      lines.flatMap(({ points }) => points),
+      x,
+    );
+    const figures = lines.map(({ item, points, tone, marker }) => {
+      const point = nearest(points, x);
+      marker.hidden = time < points[0].time || time > points.at(-1).time;
+      setVars(marker, { x: point.x, y: point.y });
+      const margin = point.rating_low == null ? "" : ` ${format.margin(point)}`;
+      const value = marker.hidden ? "–" : format.rating(point.rating) + margin;
+      return h("span", {}, h(`i.${tone}`), named(item), h("strong", {}, value));
+    });
+    redraw(readout, h("span", {}, when(time)), figures);
   }
 
-  function follow(event) {
-    const { left, width } = event.currentTarget.getBoundingClientRect();
-    const distance = ({ x }) => Math.abs(x - (event.clientX - left) / width);
-    point(points.reduce((best, each) => (distance(each) < distance(best) ? each : best)));
+  function follow({ currentTarget, clientX }) {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    pointAt((clientX - left) / width);
   }
 
-  const [first, last] = [points[0], points.at(-1)];
-  const label = `The rating went from ${format.rating(first.rating)} to ${format.rating(last.rating)}`;
-  point(last);
-  return h(
-    "figure.history",
-    {},
-    h(
-      "div.canvas",
-      {
-        role: "img",
-        "aria-label": label,
-        onpointermove: follow,
-        onpointerleave: () => point(last),
-      },
-      scale.ticks.map((tick) =>
-        h("div.level", { vars: { y: scale.at(tick) } }, h("span", {}, format.rating(tick))),
-      ),
-      svg(
-        "svg",
-        { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
-        svg("polygon", { points: `0,1 ${line} ${last.x},1` }),
-        svg("polyline", { points: line }),
-      ),
-      marker,
-    ),
-    h("figcaption", {}, h("span", {}, format.moment(first.time)), readout),
+  const shapes = ({ points, tone }) => {
+    const band = [...path(points, "high"), ...path(points, "low").reverse()];
+    const line = svg("polyline", { points: path(points, "y").join(" ") });
+    return svg("g", { class: tone }, svg("polygon", { points: band.join(" ") }), line);
+  };
+  const course = ([item, points]) =>
+    `${item} went from ${format.rating(points[0].rating)} to ${format.rating(points.at(-1).rating)}`;
+  const level = (tick) =>
+    h("div.level", { vars: { y: scale.at(tick) } }, h("span", {}, format.rating(tick)));
+  const canvas = h(
+    "div.canvas",
+    {
+      role: "img",
+      "aria-label": curves.map(course).join(". "),
+      onpointermove: follow,
+      onpointerdown: follow,
+      onpointerleave: ({ pointerType }) => pointerType === "mouse" && pointAt(1),
+    },
+    scale.ticks.map(level),
+    svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, lines.map(shapes).reverse()),
+    lines.map(({ marker }) => marker),
   );
+  pointAt(1);
+  const ends = h("div.ends", {}, h("span", {}, when(start)), h("span", {}, when(end)));
+  return h("figure.history", {}, canvas, ends, h("figcaption", {}, readout));
 }

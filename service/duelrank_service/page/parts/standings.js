@@ -3,9 +3,11 @@
 import { link } from "../address.js";
 import { animate, h, named, redraw, setText, setVars } from "../dom.js";
 import * as format from "../format.js";
+import { attributeChips, picture, sameDetails } from "./details.js";
 
 const GLIDE = 550; // ms, and less than the time between two paints
 const TICKS = 6;
+const CHIPS = 2; // attributes beside a name
 
 /** The mark beside a row's name, and what it means. */
 export function standing({ rank, group, provisional }) {
@@ -15,8 +17,11 @@ export function standing({ rank, group, provisional }) {
   return provisional ? ["provisional", "Too few results of its own to say much"] : ["", ""];
 }
 
-function makeRow(item, linked) {
-  const label = linked ? h("a", { href: link({ item }) }, named(item)) : named(item);
+function makeRow(item, { linked = true, current, filter }) {
+  const role = current && `${item}, in the table`; // An item's screen links to it as an opponent too.
+  const label = linked
+    ? h("a", { href: link({ item }), "aria-label": role }, named(item))
+    : named(item);
   const [rank, tag, rating, margin, range, chance, record] = [
     h("td.rank"),
     h("span.tag"),
@@ -26,11 +31,12 @@ function makeRow(item, linked) {
     h("span"),
     h("td.record"),
   ];
+  const [thumb, chips] = [h("span.thumb"), h("span.chips")];
   const element = h(
     "tr.row",
-    {},
+    { "aria-current": item === current && "true" },
     rank,
-    h("th.item", { scope: "row" }, h("div", {}, h("span.name", {}, label), tag)),
+    h("th.item", { scope: "row" }, thumb, h("div", {}, h("span.name", {}, label), tag, chips)),
     h("td.rating", {}, rating, margin),
     h("td.interval", {}, h("div.plot", {}, h("i.bar.certainty"), h("i.dot"))),
     range,
@@ -38,11 +44,19 @@ function makeRow(item, linked) {
     record,
   );
 
+  let last = {};
+
   function update(row, top, scale) {
+    if (!sameDetails(row, last)) {
+      redraw(thumb, picture(row, { loading: "lazy" }));
+      redraw(chips, attributeChips(row, filter).slice(0, CHIPS));
+    }
+    last = row;
     const ranked = row.rank != null;
     element.classList.toggle("top", ranked && top);
     element.classList.toggle("provisional", row.provisional);
     element.classList.toggle("unranked", !ranked);
+    element.classList.toggle("apart", row.group > 0);
     setText(rank, ranked ? format.count(row.rank) : "–");
     const [mark, meaning] = standing(row);
     setText(tag, mark);
@@ -63,7 +77,7 @@ const interval = (row) => [row.rating_low ?? row.rating, row.rating_high ?? row.
 /** Keep the axis while it still fits, so that bars move only when ratings do. */
 function steady(scale, rows) {
   // Other groups' ratings are on scales of their own, and are not drawn.
-  const values = rows.filter((row) => row.rank != null).flatMap(interval);
+  const values = rows.filter((row) => !row.group).flatMap(interval);
   if (!values.length) return scale ?? format.axis([1000], TICKS);
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const fits = scale && scale.low <= low && high <= scale.high;
@@ -89,7 +103,8 @@ function arrange(body, elements) {
   });
 }
 
-export function standings({ linked = true } = {}) {
+/** Names are `linked`, the row of `current` is marked, and `filter` makes attributes links. */
+export function standings(options = {}) {
   const column = (name, text, title) => h(`th.${name}`, { scope: "col", title }, text);
   const ticks = h("div.ticks", { "aria-hidden": "true" });
   const chance = column("chance.certainty", "", "The probability of truly being in the top");
@@ -132,7 +147,7 @@ export function standings({ linked = true } = {}) {
     element.classList.toggle("bare", items.length > 0 && items[0].se === undefined);
     setText(chance, `In top ${k}`);
     setText(cutLabel, `top ${k}`);
-    rows = new Map(items.map(({ item }) => [item, rows.get(item) ?? makeRow(item, linked)]));
+    rows = new Map(items.map(({ item }) => [item, rows.get(item) ?? makeRow(item, options)]));
     for (const row of items) rows.get(row.item).update(row, leaders.has(row.item), scale);
     const elements = [...rows.values()].map((row) => row.element);
     const inside = elements.filter((row) => row.classList.contains("top")).length;

@@ -2,6 +2,7 @@
 
 import { h, setText } from "../dom.js";
 import { moment, sentence } from "../format.js";
+import { date } from "./coverage.js";
 
 const LABELS = {
   connecting: "Connecting",
@@ -15,9 +16,10 @@ const LABELS = {
 
 export function statusLight(feed, signal) {
   const light = h("span.status", { role: "status" });
-  feed.watch(({ state }) => {
-    light.dataset.state = state;
-    setText(light, LABELS[state]);
+  feed.watch(({ state, ranking }) => {
+    const past = state === "live" && ranking?.covers.as_of;
+    light.dataset.state = past ? "past" : state;
+    setText(light, past ? `As of ${date(past)}` : LABELS[state]);
   }, signal);
   return light;
 }

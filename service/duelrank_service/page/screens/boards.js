@@ -7,7 +7,7 @@ import { counted } from "../format.js";
 import { created } from "../organising/changes.js";
 import { fileForm } from "../organising/file.js";
 import { fittingTop, listFields } from "../organising/list.js";
-import { field, form, primary } from "../parts/form.js";
+import { check, field, form, primary } from "../parts/form.js";
 import { card, firstEvent } from "../parts/notice.js";
 import * as state from "../state.js";
 
@@ -36,14 +36,26 @@ function fromList() {
 
 function fromFile() {
   const title = titleInput();
-  const chosen = (file) => (title.defaultValue = file.name.replace(/(\.\w+){1,2}$/, ""));
+  const drift = h("input", { type: "checkbox" });
+  const timed = check("Show who is best now, and not of all time", drift);
+
+  function chosen(file, { first_day: first, last_day: last }) {
+    title.defaultValue = file.name.replace(/(\.\w+){1,2}$/, "");
+    timed.hidden = first === last;
+  }
 
   async function save({ file, reading, preview }) {
-    const options = JSON.stringify({ top: fittingTop(preview.item_count) });
+    const top = fittingTop(preview.item_count);
+    const options = JSON.stringify({ top, drift: drift.checked && !timed.hidden ? "auto" : null });
     const path = fileRoute([], { title: title.value, reading, options });
     go(link({ board: await created(send("POST", path, file)) }));
   }
-  return fileForm({ action: "Rank these results", fields: [field("Title", title)], chosen, save });
+  return fileForm({
+    action: "Rank these results",
+    fields: [field("Title", title), timed],
+    chosen,
+    save,
+  });
 }
 
 export function boardsScreen() {

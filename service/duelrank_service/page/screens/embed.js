@@ -1,13 +1,12 @@
 // The bare top K, for a frame in another page.
 
-import { listBoards, titleOf } from "../api.js";
-import { h, named, redraw, setText } from "../dom.js";
+import { h, named, setText } from "../dom.js";
 import { Feed } from "../feed.js";
 import { counted, viewName } from "../format.js";
+import { coverage } from "../parts/coverage.js";
 import { standings } from "../parts/standings.js";
 import { statusLight, warningBanner } from "../parts/status.js";
 import { polled } from "../sources.js";
-import { boards } from "../state.js";
 
 /** fit-embeds.js listens in the host. */
 function tellHeight() {
@@ -19,14 +18,14 @@ function tellHeight() {
   addEventListener("message", ({ data }) => data === "duelrankHeight" && tell());
 }
 
-function heading(board, view) {
-  const element = h("h1");
-  boards.watch(() => {
-    document.title = titleOf(board) + (view === "default" ? "" : ` · ${viewName(view)}`);
-    redraw(element, named(document.title));
+function heading(feed) {
+  const [title, covers] = [named(""), h("p.hint.covers")];
+  feed.watch(({ board, view, ranking }) => {
+    document.title = (ranking?.title ?? board) + (view === "default" ? "" : ` · ${viewName(view)}`);
+    setText(title, document.title);
+    setText(covers, ranking ? coverage(ranking) : "");
   });
-  listBoards(new AbortController().signal).catch(() => {}); // The name stands in for the title.
-  return element;
+  return h("header", {}, h("h1", {}, title), covers);
 }
 
 export function embedScreen({ board, view, theme }) {
@@ -44,7 +43,7 @@ export function embedScreen({ board, view, theme }) {
     setText(caption, `${counted(ranking.events, "comparison")} · ${verdict}`);
   });
   return [
-    heading(board, view),
+    heading(feed),
     warningBanner(feed),
     table.element,
     h("footer.table-foot", {}, caption, statusLight(feed)),

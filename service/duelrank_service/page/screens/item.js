@@ -3,12 +3,14 @@
 import { link } from "../address.js";
 import { h, named, redraw, setText } from "../dom.js";
 import * as format from "../format.js";
-import { historyChart } from "../parts/history.js";
+import { games } from "../format.js";
+import { curvesCard } from "../parts/curves.js";
+import { attributeChips, description, outLink, picture, sameDetails } from "../parts/details.js";
 import { notice } from "../parts/notice.js";
+import { standing, standings } from "../parts/standings.js";
 
+const NEIGHBOURS = 7; // rows, with its own
 const OPPONENTS = 20; // shown until all are asked for
-
-const games = ({ wins, losses, ties }) => wins + losses + ties;
 
 function facts(row, k) {
   const fact = (name, value, detail) =>
@@ -19,14 +21,10 @@ function facts(row, k) {
   return h(
     "dl.facts.tiles",
     {},
-    fact(
-      "Rank",
-      ranked ? format.count(row.rank) : "–",
-      ranked ? range : "Not joined to the ranked items",
-    ),
+    fact("Rank", ranked ? format.count(row.rank) : "–", ranked ? range : standing(row)[1]),
     fact("Rating", format.rating(row.rating), row.se == null ? "" : `${format.margin(row)} at 95%`),
     row.p_top != null && fact(`In top ${k ?? "K"}`, format.percent(row.p_top), "probability"),
-    fact("Points won", `${share}%`, format.results(row)),
+    fact("Points won", games(row) ? `${share}%` : "–", format.results(row)),
   );
 }
 
@@ -41,54 +39,79 @@ function opponentRow(met) {
   );
 }
 
-export function itemScreen({ place: { item }, feed, signal }) {
-  const [standing, chart, body, tag] = [h("div"), h("div"), h("tbody"), h("span.tag")];
-  const more = h("button.small", { onclick: () => ((shown = Infinity), listOpponents()) });
-  const key = h(
-    "p.key.hint",
+function opponentsCard() {
+  const body = h("tbody");
+  const more = h("button.small", { onclick: () => ((shown = Infinity), list()) });
+  const swatch = (name) => h("span", {}, h(`i.${name}`), name);
+  const key = h("p.key.hint", {}, ["wins", "ties", "losses"].map(swatch));
+  const element = h(
+    "section.card.stack",
     {},
-    ["wins", "ties", "losses"].map((name) => h("span", {}, h(`i.${name}`), name)),
+    h("div.card-head", {}, h("h3", {}, "Most met opponents"), key),
+    h("table.opponents", {}, body),
+    h("div.actions", {}, more),
   );
-  const details = h(
-    "div.stack",
-    { hidden: true },
-    standing,
-    h("section.card.stack", {}, h("h3", {}, "Rating over time"), chart),
-    h(
-      "section.card.stack",
-      {},
-      h("div.card-head", {}, h("h3", {}, "Most met opponents"), key),
-      h("table.opponents", {}, body),
-      h("div.actions", {}, more),
-    ),
-  );
-  const missing = h("div");
   let opponents = [];
   let shown = OPPONENTS;
-  let published = null;
 
-  // The stream is fresher than the full table, where it carries this item.
-  function showFacts({ ranking }) {
-    const row = ranking?.items.find((each) => each.item === item) ?? published;
-    if (!row) return;
-    setText(tag, row.provisional ? "provisional" : "");
-    redraw(standing, facts(row, ranking?.top.k));
-  }
-
-  function listOpponents() {
+  function list() {
+    element.hidden = !opponents.length;
     redraw(body, opponents.slice(0, shown).map(opponentRow));
     more.parentElement.hidden = opponents.length <= shown;
     more.textContent = `Show all ${format.count(opponents.length)}`;
   }
 
+  function update(met) {
+    opponents = met.toSorted((a, b) => games(b) - games(a));
+    list();
+  }
+  return { element, update };
+}
+
+function neighboursCard(feed, item, signal) {
+  const table = standings({ current: item });
+  const head = h("div.card-head", {}, h("h3", {}, "Its neighbours"));
+  const element = h("section.card.flush", { hidden: true }, head, table.element);
+  let rows = null;
+
+  function draw() {
+    element.hidden = !rows || !feed.ranking;
+    if (!element.hidden) table.update(rows, feed.ranking);
+  }
+  const keep = ({ items = null }) => ((rows = items), draw());
+  feed.poll(["ranking"], { around: item, limit: NEIGHBOURS }, { signal, draw: keep, fail: keep });
+  feed.watch(draw, signal);
+  return element;
+}
+
+function about(row) {
+  const chips = attributeChips(row, (attribute) => link({ attribute }));
+  const words = [description(row), outLink(row), chips.length > 0 && h("div.actions", {}, chips)];
+  const parts = [picture(row), words.some(Boolean) && h("div.stack", {}, words)];
+  return parts.some(Boolean) && h("section.card.about", {}, parts);
+}
+
+export function itemScreen({ place: { item }, feed, signal }) {
+  const [described, figures, missing, tag] = [h("div"), h("div"), h("div"), h("span.tag")];
+  const [opponents, details] = [opponentsCard(), h("div.stack")];
+  let row = null;
+
+  function showFacts({ ranking }) {
+    if (row) redraw(figures, facts(row, ranking?.top.k));
+  }
+
   function draw(answer) {
-    details.hidden = false;
+    if (!row) {
+      const cards = [curvesCard(feed, item, signal), neighboursCard(feed, item, signal)];
+      redraw(details, described, figures, cards, opponents.element);
+    }
+    if (!row || !sameDetails(row, answer.item)) redraw(described, about(answer.item));
+    row = answer.item;
+    [details.hidden, described.hidden] = [false, !described.firstChild];
     redraw(missing);
-    published = answer.item;
+    setText(tag, standing(row)[0]);
     showFacts(feed);
-    if (!chart.matches(":hover") || !chart.firstChild) redraw(chart, historyChart(answer.history));
-    opponents = answer.opponents.toSorted((a, b) => games(b) - games(a));
-    listOpponents();
+    opponents.update(answer.opponents);
   }
 
   function fail(error) {
@@ -99,11 +122,7 @@ export function itemScreen({ place: { item }, feed, signal }) {
   feed.watch(showFacts, signal);
   feed.poll(["items", item], {}, { signal, draw, fail });
   const back = h("a.hint", { href: link() }, "← All items");
-  return h(
-    "div.stack",
-    {},
-    h("div", {}, back, h("h2.item-name", {}, named(item), tag)),
-    details,
-    missing,
-  );
+  const compare = h("a.button.small", { href: link({ screen: "matchups", a: item }) }, "Compare");
+  const title = h("div", {}, back, h("h2.item-name", {}, named(item), tag));
+  return h("div.stack", {}, h("div.card-head", {}, title, compare), details, missing);
 }

@@ -1,12 +1,17 @@
 // The live top and its contenders, and through search and paging, every other item.
 
-import { go, here, link, remember } from "../address.js";
+import { go, here, link, listed, remember } from "../address.js";
 import { h, redraw, setText } from "../dom.js";
 import { count } from "../format.js";
+import { coverage } from "../parts/coverage.js";
+import { removable } from "../parts/details.js";
+import { downloadButton } from "../parts/download.js";
+import { fragility } from "../parts/fragility.js";
 import { firstEvent, notice } from "../parts/notice.js";
 import { pager } from "../parts/pager.js";
 import { followPage } from "../parts/pages.js";
 import { standings } from "../parts/standings.js";
+import { unplayed } from "../parts/unplayed.js";
 import { verdict } from "../parts/verdict.js";
 import { throttle } from "../timing.js";
 
@@ -19,16 +24,23 @@ const METHODS = {
 
 function summary(feed, signal) {
   const settled = verdict();
-  const [events, items] = [h("dd"), h("dd")];
+  const [events, items, covers] = [h("dd"), h("dd"), h("p.hint.covers")];
   const fact = (name, value) => h("div", {}, h("dt", {}, name), value);
   feed.watch(({ ranking }) => {
     if (!ranking) return;
     settled.update(ranking);
     setText(events, count(Math.round(ranking.events)));
     setText(items, count(ranking.item_count));
+    setText(covers, coverage(ranking));
   }, signal);
   const facts = h("dl.facts", {}, fact("Comparisons", events), fact("Items", items));
-  return h("section.summary", {}, settled.element, facts);
+  return h(
+    "section.summary",
+    {},
+    settled.element,
+    facts,
+    h("div.remarks", {}, covers, fragility(feed, signal)),
+  );
 }
 
 function footnotes(feed, signal) {
@@ -42,12 +54,16 @@ function footnotes(feed, signal) {
     const about = model + (features && ` Controlled for ${features}.`) + bars;
     setText(notes, [...ranking.notes, about].join("\n"));
   }, signal);
-  return notes;
+  return h("div.card-head", {}, notes, downloadButton(feed));
 }
 
 function browser(feed, signal) {
   const place = here();
-  const [table, message, foot] = [standings(), h("p.nothing"), pager("item", turn)];
+  const attribute = listed("attribute");
+  const filter = (each) => link({ attribute: [...new Set([...attribute, each])] });
+  const lift = (each) => go(link({ attribute: attribute.filter((other) => other !== each) }));
+  const filters = attribute.map((each) => removable(each.replace(":", ": "), () => lift(each)));
+  const [table, message, foot] = [standings({ filter }), h("p.nothing"), pager("item", turn)];
   const search = h("input", {
     type: "search",
     placeholder: "Search items",
@@ -62,9 +78,9 @@ function browser(feed, signal) {
 
   function turn(direction) {
     const text = search.value.trim();
-    const firstPage = text ? PAGE : feed.ranking.items.length;
+    const firstPage = text || attribute.length ? PAGE : feed.ranking.items.length;
     const back = offset <= firstPage ? 0 : Math.max(firstPage, offset - PAGE);
-    go(link({ search: text, offset: direction > 0 ? offset + shown : back }));
+    go(link({ search: text, attribute, offset: direction > 0 ? offset + shown : back }));
   }
 
   function draw({ items, total }) {
@@ -83,7 +99,7 @@ function browser(feed, signal) {
   function read() {
     reading?.abort();
     reading = new AbortController();
-    const query = { search: search.value.trim(), offset, limit: PAGE };
+    const query = { search: search.value.trim(), attribute, offset, limit: PAGE };
     followPage(feed, query, { signal: AbortSignal.any([signal, reading.signal]), draw, fail });
   }
 
@@ -104,13 +120,14 @@ function browser(feed, signal) {
     "section.card.flush",
     {},
     h("div.table-tools", {}, search, h("kbd", { "aria-hidden": "true" }, "/")),
+    filters.length > 0 && h("div.actions.filters", {}, filters),
     table.element,
     message,
     foot.element,
   );
 }
 
-function emptyBoard(board) {
+function emptyBoard(feed, signal) {
   const actions = h(
     "div.actions",
     {},
@@ -119,22 +136,31 @@ function emptyBoard(board) {
   );
   const text =
     "Send the first comparison and it appears here at once, or vote on a list of things.";
-  return notice("Nothing to rank yet", text, firstEvent(board), actions);
+  return notice(
+    "Nothing to rank yet",
+    text,
+    unplayed(feed, signal),
+    firstEvent(feed.board),
+    actions,
+  );
 }
+
+const unfitted = () => notice("The first ranking is on its way");
+
+const full = (feed, signal) =>
+  [summary, browser, unplayed, footnotes].map((part) => part(feed, signal));
 
 export function leaderboardScreen({ feed, signal }) {
   const screen = h("div.stack");
   let drawn = null;
   let showing = null;
   feed.watch(({ ranking }) => {
-    const wanted = ranking && (ranking.item_count ? "table" : "empty");
+    const wanted = ranking && (ranking.item_count ? full : ranking.version ? emptyBoard : unfitted);
     if (wanted === showing) return;
     showing = wanted;
     drawn?.abort();
     drawn = new AbortController();
-    const until = AbortSignal.any([signal, drawn.signal]);
-    const table = () => [summary(feed, until), browser(feed, until), footnotes(feed, until)];
-    redraw(screen, wanted === "table" ? table() : wanted && emptyBoard(feed.board));
+    redraw(screen, wanted?.(feed, AbortSignal.any([signal, drawn.signal])));
   }, signal);
   return screen;
 }

@@ -3,6 +3,7 @@
 import { link } from "../address.js";
 import { animate, h, named, redraw, setText } from "../dom.js";
 import { counted } from "../format.js";
+import { description, outLink, picture } from "../parts/details.js";
 import { notice } from "../parts/notice.js";
 import { standings } from "../parts/standings.js";
 import { verdict } from "../parts/verdict.js";
@@ -67,6 +68,7 @@ export function voteScreen({ place, feed, signal }) {
   const supply = pairSupply({ board, view, goal }, signal, show);
   const [tally, lacking] = [h("span.hint"), h("div")];
   const faces = { a: h("span.name"), b: h("span.name") };
+  const abouts = { a: h("div.about"), b: h("div.about") };
   const control = (selector, key, label, act) => {
     const click = ({ currentTarget, detail }) =>
       currentTarget.ariaDisabled !== "true" && detail < 2 && act();
@@ -87,9 +89,9 @@ export function voteScreen({ place, feed, signal }) {
     h(
       "div.duel",
       { "aria-live": "polite", "aria-atomic": "true" },
-      choices.a,
+      h("div.option", {}, choices.a, abouts.a),
       h("span.or", {}, "or"),
-      choices.b,
+      h("div.option", {}, choices.b, abouts.b),
     ),
     h("div.actions", {}, choices.tie, control("button", "S", "Skip", advance), undoButton),
     tally,
@@ -103,7 +105,9 @@ export function voteScreen({ place, feed, signal }) {
   function present(pair) {
     showing = pair;
     for (const side of ["a", "b"]) {
-      redraw(faces[side], pair && named(pair[side]));
+      const details = supply.detailsOf(pair?.[side]);
+      redraw(faces[side], picture(details), pair && named(pair[side]));
+      redraw(abouts[side], description(details), outLink(details));
       animate(faces[side], { opacity: [0, 1], translate: ["0 6px", "0 0"] }, 180);
     }
     const lock = (locked) => Object.values(choices).forEach((each) => (each.ariaDisabled = locked));

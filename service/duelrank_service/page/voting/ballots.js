@@ -66,6 +66,10 @@ async function attempt({ board, event }) {
 
 function refuse({ board, event }, { message }) {
   const held = votesOn(board).get();
+  const undone = outbox
+    .all()
+    .find((each) => each.event.retract && each.event.event_id === event.event_id);
+  if (undone && !event.retract) return outbox.at(undone.id).set(null); // Nothing is lost.
   if (event.retract) votesOn(board).set({ ...held, count: held.count + 1 });
   else remove(board, event);
   const outcome = event.retract ? "Your vote still stands" : "Your vote was not counted";

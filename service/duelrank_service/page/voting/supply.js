@@ -1,6 +1,7 @@
 // The pairs that the service most wants compared, fetched ahead of the voter.
 
 import { call, route } from "../api.js";
+import { picture } from "../parts/details.js";
 import { backoff, sleep } from "../timing.js";
 import { me } from "./voter.js";
 
@@ -14,6 +15,7 @@ const same = (one, other) => [one.a, one.b].every((item) => item === other.a || 
 /** `changed(reason)` hears of new pairs, and why when there are none. */
 export function pairSupply({ board, view, goal }, signal, changed) {
   const pairs = [];
+  const details = new Map(); // of the items that have any
   let last = null;
   let filling = false;
 
@@ -33,6 +35,10 @@ export function pairSupply({ board, view, goal }, signal, changed) {
     for (let failures = 0; pairs.length < AHEAD / 2 && !signal.aborted; failures++) {
       const path = route([board, "pairs"], { view, goal, count: AHEAD, voter: me().id });
       const answer = await call(path, { signal, timeout: HUNG }).catch((error) => error);
+      for (const [item, each] of Object.entries(answer.details ?? {})) {
+        details.set(item, each);
+        picture(each); // Making it starts its download, before its pair comes up.
+      }
       add(answer.pairs ?? []);
       // A new board has no pairs until its first refit, which is not worth a message.
       if (pairs.length || failures > 1) changed(answer.message ?? TOO_FEW);
@@ -47,5 +53,10 @@ export function pairSupply({ board, view, goal }, signal, changed) {
   }
 
   fill();
-  return { current: () => pairs[0], advance, putBack: (pair) => pairs.unshift(pair) };
+  return {
+    current: () => pairs[0],
+    detailsOf: (item) => details.get(item) ?? {},
+    advance,
+    putBack: (pair) => pairs.unshift(pair),
+  };
 }

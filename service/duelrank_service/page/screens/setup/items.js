@@ -7,6 +7,7 @@ import * as format from "../../format.js";
 import { addItems, forgetAlias, hide, setAnchor, viewPath } from "../../organising/changes.js";
 import { editItem, eraseItem } from "../../organising/item.js";
 import { listFields } from "../../organising/list.js";
+import { detailsText } from "../../parts/details.js";
 import { action, form, primary } from "../../parts/form.js";
 import { card } from "../../parts/notice.js";
 import { pager } from "../../parts/pager.js";
@@ -42,6 +43,8 @@ function change(item, label, work) {
   return action(label, save, { "aria-label": `${label} ${item}` });
 }
 
+const mark = ({ hidden, rating }) => (hidden ? "hidden" : rating === undefined ? "no result" : "");
+
 function listing({ place, feed, signal, options }) {
   const { board } = place;
   const [list, message] = [h("ul.entries"), h("p.nothing")];
@@ -57,14 +60,14 @@ function listing({ place, feed, signal, options }) {
 
   const row = (each) =>
     entry(
-      [named(each.item)],
+      [named(each.item), " ", h("span.tag", {}, mark(each))],
       change(each.item, "Edit", () => editItem(place, each, options)),
-      change(each.item, "Hide", () => hide(board, each.item, true)),
+      change(each.item, each.hidden ? "Show" : "Hide", () => hide(board, each.item, !each.hidden)),
       change(each.item, "Erase", () => eraseItem(board, each.item, options)),
     );
 
   function draw({ items, total }) {
-    const text = JSON.stringify(items.map(({ item }) => item));
+    const text = JSON.stringify(items.map((each) => [each.item, mark(each), detailsText(each)]));
     if (text !== drawn) redraw(list, items.map(row));
     drawn = text;
     setText(message, items.length ? "" : "No items.");
@@ -79,7 +82,7 @@ function listing({ place, feed, signal, options }) {
     reading = new AbortController();
     const fail = (error) => setText(message, error.message);
     const until = AbortSignal.any([signal, reading.signal]);
-    feed.poll(["ranking"], { ...query, limit: PAGE }, { signal: until, draw, fail });
+    feed.poll(["items"], { ...query, limit: PAGE }, { signal: until, draw, fail });
   }
 
   read(Math.max(0, parseInt(place.offset, 10) || 0));
@@ -94,8 +97,7 @@ function changesMade({ place: { board, view }, options: { hidden, aliases, ancho
       made(
         item,
         " is hidden",
-        change(item, "Show", () => hide(board, item, false)),
-        change(item, "Erase", () => eraseItem(board, item, { aliases })),
+        change(item, "Unhide", () => hide(board, item, false)),
       ),
     ),
     ...Object.entries(aliases).map(([old, name]) =>

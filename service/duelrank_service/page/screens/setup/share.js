@@ -1,8 +1,9 @@
-// Put the table in another page, and send events from a program.
+// Put the table in another page, download it, and send events from a program.
 
 import { ROOT, link } from "../../address.js";
 import { titleOf } from "../../api.js";
 import { h, redraw } from "../../dom.js";
+import { downloadButton } from "../../parts/download.js";
 import { field, options } from "../../parts/form.js";
 import { card, firstEvent, snippet } from "../../parts/notice.js";
 
@@ -22,7 +23,8 @@ const embedCode = (board, top, theme) =>
   `  width="100%" height="${REST + ROW * Math.min(top, 20)}" style="border: 0"></iframe>\n` +
   `<script async src="${ROOT}static/fit-embeds.js"></script>`;
 
-export function shareSection({ place: { board }, options: { top } }) {
+export function shareSection({ place, options: { top } }) {
+  const { board } = place;
   const code = h("div");
   const draw = () => redraw(code, snippet(embedCode(board, top, theme.value)));
   const theme = h("select", { onchange: draw }, options(THEMES));
@@ -33,6 +35,11 @@ export function shareSection({ place: { board }, options: { top } }) {
     "div.columns",
     {},
     card("Embed the table", field("Colours", theme), code, h("p.hint", {}, fitting)),
-    card("Send events", firstEvent(board)),
+    h(
+      "div.stack",
+      {},
+      card("The whole ranking", downloadButton(place)),
+      card("Send events", firstEvent(board)),
+    ),
   );
 }

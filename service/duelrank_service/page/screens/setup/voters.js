@@ -1,11 +1,11 @@
 // Invite voters, see how they vote, and leave one out or bring them back.
 
 import { link, reload, withToken } from "../../address.js";
-import { get, route } from "../../api.js";
+import { get, route, send } from "../../api.js";
 import { h, named, redraw, setText } from "../../dom.js";
 import { counted } from "../../format.js";
 import { patch } from "../../organising/changes.js";
-import { action } from "../../parts/form.js";
+import { action, ask, dangerous } from "../../parts/form.js";
 import { card, snippet } from "../../parts/notice.js";
 import { pager } from "../../parts/pager.js";
 import { browserOf } from "../../voting/voter.js";
@@ -35,12 +35,24 @@ function remarks(row) {
   ].flat();
 }
 
+async function erase(board, voter) {
+  const save = () => send("DELETE", route([board, "voters", voter]));
+  const warning = h(
+    "p",
+    {},
+    "The name is removed for good. Their votes count, or stay left out, as now, and that cannot be changed afterwards.",
+  );
+  const title = ["Erase ", named(voter), "?"];
+  if (await ask(title, { actions: dangerous("Erase"), save }, warning)) reload();
+}
+
 function listing({ place, feed, signal, settings }) {
   const offset = Math.max(0, parseInt(place.offset, 10) || 0);
-  const [list, message] = [h("ul.entries"), h("p.muted")];
+  const [list, message] = [h("ul.entries", { onpointerleave: catchUp }), h("p.muted")];
   const foot = pager("voter", (direction) => reload({ offset: offset + direction * PAGE }));
   const banned = new Set(settings.banned_voters);
   let names = [];
+  let unshown = null;
 
   // A browser that has given several names is left out under them all.
   async function toggle(voter) {
@@ -68,16 +80,27 @@ function listing({ place, feed, signal, settings }) {
         banned.has(voter) && h("span.tag", {}, "left out"),
         row.votes > 0 && h("p.hint", {}, remarks(row)),
       ),
-      action(label, () => toggle(voter), { "aria-label": `${label} ${voter}` }),
+      h(
+        "div.actions",
+        {},
+        action(label, () => toggle(voter), { "aria-label": `${label} ${voter}` }),
+        action("Erase", () => erase(place.board, voter), { "aria-label": `Erase ${voter}` }),
+      ),
     );
+  }
+
+  function catchUp({ pointerType }) {
+    if (!unshown || pointerType !== "mouse") return; // A finger leaves just before its click.
+    redraw(list, unshown.map(entry));
+    unshown = null;
   }
 
   function draw({ voters, total }) {
     names = voters.map(({ voter }) => voter);
     const absent = total > PAGE ? [] : [...banned].filter((voter) => !names.includes(voter));
+    unshown = [...voters, ...absent.map((voter) => ({ voter }))];
     // A list that reorders itself under the pointer would have the wrong voter left out.
-    if (!list.matches(":hover"))
-      redraw(list, [...voters, ...absent.map((voter) => ({ voter }))].map(entry));
+    if (!list.matches(":hover")) catchUp({ pointerType: "mouse" });
     setText(message, total ? "The most unusual come first." : "Nobody has voted yet.");
     foot.element.hidden = total <= PAGE;
     foot.update(offset, voters.length, total);
