@@ -40,7 +40,8 @@ class Features:
         limit = np.array([_limit(column, games) for column in size.T])
         beyond, x = size > limit, np.clip(graph.x, -limit, limit)
         usable, solved = _identified(graph, x)
-        precision = np.where(usable, TRACE * np.einsum("e,ek->k", games, x * x) / games.sum(), HELD)
+        typical = np.einsum("e,ek->k", games, x * x) / (games.sum() or 1)  # Orders have none.
+        precision = np.where(usable, TRACE * typical, HELD)
         capped, wild = (np.asarray(each.any(axis=0)) for each in (beyond, beyond[games > 0]))
         return cls(usable, limit, capped, wild, precision, solved)
 
