@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from duelrank.arrays.compiled import Floats, Ints, dot
-from duelrank.certainty.direct import Direct
+from duelrank.certainty.direct import Aged, Direct
 from duelrank.certainty.effects import Effects
 from duelrank.certainty.joint import Dense, JointSampling
 from duelrank.certainty.probed import Probed
@@ -33,7 +33,7 @@ class Errors:
     def __init__(
         self,
         sampling: Sampling | JointSampling,
-        inverse: Direct | Dense | Probed,
+        inverse: Direct | Aged | Dense | Probed,
         inflation: Inflation,
         reference: Ints,
         wandered: Floats | None = None,
@@ -103,7 +103,7 @@ class Errors:
         """Between these items, as in `about_mean`, where that is cheap to find."""
         if isinstance(self.inverse, Probed) or len(items) * len(self._loading) > CHEAP:
             return None
-        plain = self.inverse.multiply(self.sampling.groups.contrasts(items))[items]
+        plain = self.inverse.between(items)
         scale, loading = self.scale[items], self._loading[items]
         covariance = np.asarray(scale[:, None] * (plain + loading @ loading.T) * scale)
         if self._wandered is not None:

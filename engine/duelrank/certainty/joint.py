@@ -43,8 +43,10 @@ class JointSampling:
         self._lever = 1 - 1 / self.groups.own_size
         self.own: Floats = self._lever**2 / self.diagonal + 1e-300
 
-    def inverse(self, soft: bool, known: Known | None) -> "Dense | Probed":
-        return Probed(self, soft, known) if self._inverse is None else Dense(self)
+    def inverse(self, soft: bool, known: object) -> "Dense | Probed":
+        if self.dense:
+            return Dense(self)
+        return Probed(self, soft, known if isinstance(known, Known) else None)
 
     def effects(self, inverse: object) -> Effects:
         """Its inverse has allowed for them already."""
@@ -124,8 +126,11 @@ class Dense:
     def multiply(self, contrasts: Floats) -> Floats:
         return np.asarray(self._columns @ contrasts[self._played])
 
+    def between(self, items: Ints) -> Floats:
+        return self._columns[items][:, self._played.searchsorted(items)]
+
     def refine(self, items: Ints, offset: Floats) -> None:
         """Nothing to do: every variance is exact."""
 
-    def known(self, shape: int) -> None:
+    def known(self) -> None:
         """Nothing carries over to the next fit."""

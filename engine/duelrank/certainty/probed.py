@@ -31,7 +31,6 @@ class Known:
     rest: Floats  # as a multiple of `own`
     doubt: Floats  # as a multiple of `own`
     gained: Floats  # the share by which 1 / `own` has grown since `rest` was measured
-    shape: int  # the graph's `shape_changes`
     changed: float = 0.0  # the share of the graph's weight that has changed since
 
     def after(self, changed: float) -> Self:
@@ -88,8 +87,8 @@ class Probed:
     def variance(self) -> Floats:
         return self._own * np.maximum(1 + self._rest, 0.01)
 
-    def known(self, shape: int) -> Known:
-        return Known(self._own, self._rest.copy(), self._doubt.copy(), self._gained.copy(), shape)
+    def known(self) -> Known:
+        return Known(self._own, self._rest.copy(), self._doubt.copy(), self._gained.copy())
 
     def multiply(self, contrasts: Floats) -> Floats:
         """The covariance times (n, s) columns that sum to zero in each group."""

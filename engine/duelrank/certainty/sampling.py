@@ -8,7 +8,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from duelrank.arrays.compiled import Floats, Ints, dot, kernel
-from duelrank.certainty.direct import Direct
+from duelrank.certainty.direct import Aged, Direct
 from duelrank.certainty.effects import Effects
 from duelrank.certainty.joint import JointSampling
 from duelrank.certainty.probed import BLOCK, Known, Probed, Unsolved
@@ -75,8 +75,12 @@ class Sampling:
     def sandwiched(self) -> bool:
         return self.noise is not None
 
-    def inverse(self, soft: bool, known: Known | None) -> Direct | Probed:
+    def inverse(self, soft: bool, known: Known | Direct | None) -> Direct | Aged | Probed:
         """Before features. Raises Unsolved."""
+        if isinstance(known, Direct):
+            if len(self.ridge) > WIDEST and (aged := Aged.of(known, self.response, self.groups)):
+                return aged
+            known = None
         levels = Levels.of(self.response, self.groups) if known is None else None
         if levels and not soft and len(levels.order) > WIDEST and len(levels.bounds) < DEEP:
             levels = None  # Probes are as good here, and the next refit can reuse them.

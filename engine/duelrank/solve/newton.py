@@ -10,6 +10,7 @@ from duelrank.solve.equations import Equations, Point
 from duelrank.solve.linear.solver import LinearSolver
 
 MOST_STEPS = 200
+MOST_FAILURES = 5  # of linear solves in a row
 ROUGHEST, FINEST = 0.1, 1e-4  # the tolerances of a linear solve
 FIRST = 0.03  # the same before any solve has shown how soft the graph is
 
@@ -33,14 +34,14 @@ def newton(
 
     It has not converged if the steps run out, or if the linear solve for the last one failed.
     """
-    goal, solved = tolerance.size, False
+    goal, solved, failures = tolerance.size, False, 0
     for steps in range(MOST_STEPS):
         residual, diagonal = equations.residual(point, ALL)
         units = tolerance.units
         if units is None:
             units = np.sqrt(equations.information(point.theta[: len(diagonal)], diagonal))
         local = np.abs(equations.relax(residual, diagonal) * units).max(initial=0)
-        if not np.isfinite(local):
+        if not np.isfinite(local) or failures == MOST_FAILURES:
             break
         bound = local * max(linear.softness, linear.condition)
         if solved and bound < goal:
@@ -51,6 +52,7 @@ def newton(
         # On a soft graph, a rough solve would miss the slow modes altogether.
         accuracy = min(accuracy, 1 / linear.softness if steps or linear.softness > 1 else FIRST)
         step, solved = equations.direction(point, residual, accuracy, linear)
+        failures = 0 if solved else failures + 1
         if local < 10 * goal and np.abs(step * units).max(initial=0) < goal / 2:
             return Solution(point, steps, solved)
         point = equations.advance(point, step, residual)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from duelrank.models import ties
 from duelrank.models.links import Link
 from duelrank.solve.estimate import Fit
 from duelrank.solve.groups import Groups
+from duelrank.solve.joint.method import JointMle
 from duelrank.solve.joint.objective import Joint
 from duelrank.solve.joint.readout import SIZE, TIE
 from duelrank.solve.joint.timeline import Timeline
@@ -23,6 +24,7 @@ class Curves:
     timeline: Timeline
     scores: Floats
     debut: float  # the score that an item is expected to start with
+    drift: float  # the variance that a score gains in a second
 
     def at(self, items: Ints, times: Ints) -> Floats:
         """In each item's latest period by then, or else its first."""
@@ -68,7 +70,12 @@ class Forecaster:
         )
         if timeline := readout.timeline:
             debut = -float(means[groups.size.argmax()])
-            curves = Curves(timeline, readout.nodes(theta) - means[timeline.item], debut)
+            curves = Curves(
+                timeline,
+                readout.nodes(theta) - means[timeline.item],
+                debut,
+                cast(JointMle, fit.method).model.drift,
+            )
         return cls(link, scores - means, effects, limits, values.get(SIZE), values.get(TIE), curves)
 
     @property

@@ -25,8 +25,8 @@ from duelrank.solve.linear.laplacian import Laplacian
 from duelrank.solve.linear.solver import LinearSolver, System
 from duelrank.views.forecaster import Forecaster
 from duelrank.views.lineups import lineups_of, sides_among, sides_without
+from duelrank.views.records import Records
 from duelrank.views.residuals import Residuals
-from duelrank.views.standings import Standings
 from duelrank.views.view import View
 
 NEAREST = 3  # items on each side of the cut that are paired up
@@ -74,7 +74,7 @@ def _fewest(enough: Callable[[int], bool], guess: float, most: int) -> int | Non
 class _Trial:
     def __init__(self, view: View) -> None:
         self._view, selection = view, view.live.selection
-        self._standings = Standings.of(view.live, view.forecaster.scores)
+        self._standings = view.table.standings
         self._residuals = Residuals.of(selection, view.live.entries(), view.forecaster)
         entries, self._lineups = self._residuals.entries, lineups_of(self._residuals.entries)
         # A hidden item's results stay, since the answer would name it.
@@ -185,7 +185,9 @@ class _Trial:
             fit = view.fitter.first_fit(view.live.selection, graph, start)
         except FitError:
             return {}
-        after = replace(before, scores=fit.scores, record=graph.record, groups=graph.groups)
+        after = replace(
+            before, scores=fit.scores, records=Records.of(graph.record), groups=graph.groups
+        )
         old, new = (list(each.head[: min(each.top, len(each.ranked))]) for each in (before, after))
         leaves, enters = [i for i in old if i not in new], [i for i in new if i not in old]
         if not (leaves and enters):

@@ -16,7 +16,6 @@ from duelrank.errors import FitError, OptionError
 from duelrank.ledger.rollup import ROLLED_UP
 from duelrank.options import DAY, POINTS, seconds
 from duelrank.solve.joint.contests import Contests
-from duelrank.solve.joint.method import JointMle
 from duelrank.views.comparison import Comparer
 from duelrank.views.forecaster import Curves
 from duelrank.views.table import Table
@@ -102,7 +101,7 @@ def _as_of(view: View, dates: list[int], items: Ints) -> Iterator[Point]:
 
 def _smoothed(view: View, curves: Curves, items: Ints) -> Iterator[Point]:
     fit, standings, errors = view.fitter.fit, view.table.standings, view.table.errors
-    assert fit and isinstance(fit.graph, Contests) and isinstance(fit.method, JointMle)
+    assert fit and isinstance(fit.graph, Contests)
     timeline, groups, design = curves.timeline, standings.groups, fit.graph.design
     times = np.full(len(timeline.item), ROLLED_UP)  # of each node's last game
     np.maximum.at(times, timeline.members, np.repeat(fit.graph.time, design.stop - design.start))
@@ -130,6 +129,6 @@ def _smoothed(view: View, curves: Curves, items: Ints) -> Iterator[Point]:
         known, own, whole = sampling.of_nodes()
         rest = about_the_field(whole) - own[nodes] * (1 - weights[owner, None])
         variance = known[nodes] * (1 - weights[owner]) ** 2 + dot(rest.T, rest.T)
-        within = fit.method.model.drift * timeline.period / 3 * (weights[owner] < 1)
+        within = curves.drift * timeline.period / 3 * (weights[owner] < 1)
         error = np.sqrt(errors.scale[owner] ** 2 * variance + within)
     yield from zip(*(each.tolist() for each in (owner, times[nodes], ratings, error)), strict=True)

@@ -5,17 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from duelrank.arrays.compiled import DUST, Floats, Ints, Mask
+from duelrank.arrays.compiled import DUST, Floats, Ints
 from duelrank.arrays.index import Index, combined, grown, pair_keys, row_hashes
 from duelrank.ledger.entries import Entries
 from duelrank.ledger.ledger import Ledger
-from duelrank.options import ViewOptions, seconds
+from duelrank.options import ViewOptions
 from duelrank.solve.estimate import Change
 from duelrank.solve.graph import GAMES, Graph
 from duelrank.solve.joint.contests import Contests, Results, add_records
 from duelrank.solve.policy import SMALL
 from duelrank.views.lineups import lineups_of, sides_without, sizes
 from duelrank.views.naming import Naming
+from duelrank.views.records import Records
 from duelrank.views.selection import Selection
 
 _LONG_AGO = 1 << 50  # Times count from so many seconds back, so that 0 is never.
@@ -35,6 +36,17 @@ class LiveGraph:
         self._modelled = options.ties == "model" or options.margins or bool(options.drift)
         self.selection = Selection(ledger, options)
         self._restart(self._modelled)
+
+    def _restart(self, general: bool) -> None:
+        self.graph: Graph | Contests = (Contests if general else Graph)(
+            len(self.selection.features)
+        )
+        self._edges, self._last = Index(), np.zeros(0, np.int64)
+        self._faded = 1.0  # the product of all factors by which it has been
+        self._in_lineups = 0.0  # events
+        self._records: Records | None = None
+        self._played: list[Ints] = []  # the edges that have changed since those
+        self._secret, self._secret_events = np.zeros((0, 4)), 0.0  # what hidden items add to those
 
     @property
     def changed(self) -> bool:
@@ -59,36 +71,28 @@ class LiveGraph:
         """All that the graph holds, read again from the ledger."""
         return Selection(self._ledger, self._options).select(self._ledger.entries())
 
-    def public_totals(self) -> tuple[Floats, float]:
+    def public_totals(self) -> tuple[Records, float]:
         """Each item's record, and the number of events, without those of hidden items."""
-        record, secret = self.graph.record.copy(), self._secret[: self.graph.n]
-        record[: len(secret)] -= secret
-        return record, round(self.graph.events - self._secret_events, 9) + 0.0
+        record, played = self.graph.record, self._played
+        if len(self._secret):
+            self._records = Records.of(record - grown(self._secret, len(record))[: len(record)])
+        elif self._records is None:
+            self._records = Records.of(record)
+        elif played:
+            self._records = self._records.after(record, self.graph.ends(np.concatenate(played)))
+        self._played = []
+        return self._records, round(self.graph.events - self._secret_events, 9) + 0.0
 
     def rested(self) -> Floats:
         """With `drift` or `active_within`: the seconds since each item's last game."""
         last = grown(self._last, self.graph.n)[: self.graph.n] - _LONG_AGO
         return np.asarray(np.maximum((self.selection.timing.now or 0) - last, 0), np.float64)
 
-    def idle(self) -> Mask:
-        """The items that have no game within `active_within`."""
-        within = self._options.active_within
-        return self.rested() >= seconds(within) if within else np.zeros(self.graph.n, np.bool_)
-
     def graph_with(self, changes: Entries) -> Graph | Contests:
         """A copy of the graph, after changes to entries that it holds."""
         graph = deepcopy(self.graph)
         self._add(graph, changes)
         return graph
-
-    def _restart(self, general: bool) -> None:
-        self.graph: Graph | Contests = (Contests if general else Graph)(
-            len(self.selection.features)
-        )
-        self._edges, self._last = Index(), np.zeros(0, np.int64)
-        self._faded = 1.0  # the product of all factors by which it has been
-        self._in_lineups = 0.0  # events
-        self._secret, self._secret_events = np.zeros((0, 4)), 0.0  # what hidden items add to those
 
     def _apply(self, changes: list[Entries]) -> Update | None:
         """None where only a fresh start gives the right graph."""
@@ -123,6 +127,9 @@ class LiveGraph:
             total += np.abs(entries.counts).sum()
         if kinds != self._kinds:
             return None
+        self._played += edges
+        if faded or len(self._played) > 64:
+            self._records, self._played = None, []
         return Update(Change(None if faded else np.concatenate(edges), total), added, fresh=False)
 
     @property

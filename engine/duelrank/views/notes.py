@@ -1,16 +1,20 @@
 """What a reader of a ranking should know about it. Notes are public, so they name no item."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from duelrank import limits
 from duelrank.events.tallies import TAG
+from duelrank.options import ViewOptions
 from duelrank.solve.estimate import Fit
 from duelrank.views.audit import Audit
 from duelrank.views.selection import SIDE, Selection
 from duelrank.views.table import Table
+from duelrank.views.timing import Span
 from duelrank.views.unmatched import unmatched
 
 FIELD = 10  # items; among fewer, the share of noise is itself mostly noise
+YEARS = 2  # of events, from which a reader may take an all-time ranking for today's
 _SHARED = {
     "pair": "repeats of a pair",
     "voter": "a voter's events",
@@ -29,6 +33,18 @@ def notes_on(
         split = selection.options.split
         notes.append(f"Only the first {limits.PARTS} values of {split!r} have a view.")
     return [*notes, *_on_audit(audit, selection)] if audit else notes
+
+
+def on_span(span: Span | None, options: ViewOptions) -> Iterator[str]:
+    if span and span["first"] and span["last"] and not options.timed:
+        years = (
+            date.fromisoformat(span["last"][:10]) - date.fromisoformat(span["first"][:10])
+        ).days / 365
+        if years >= YEARS:
+            yield (
+                f"This ranking is all-time, over {years:.0f} years. For who is best now, use "
+                "--drift auto."
+            )
 
 
 def _on_options(selection: Selection) -> Iterator[str]:
@@ -59,9 +75,14 @@ def _on_fit(fit: Fit, table: Table, selection: Selection) -> Iterator[str]:
         options = selection.options
         needs = [f"at least {options.min_games:,} games"] if options.min_games else []
         needs += [f"a game within {options.active_within}"] if options.active_within else []
+        needs += ["a game recent enough to say how good they are now"] * bool(
+            options.drift and not options.active_within
+        )
         yield f"{short:,} items have a rating but no rank, which takes {' and '.join(needs)}."
     if len(standings.anchors) and not standings.main[standings.anchors].all():
         yield "An anchor is outside the main group, and sets only its own group's scale."
+    if selection.options.margins and "a_score" not in selection.ledger.columns:
+        yield "No duel has scores, so margins changes nothing."
     if fit.prior.ties >= 0.5:
         yield "Pairings seem to follow skill, so the prior pulls each item towards its opponents."
     if len(standings.ranked) >= FIELD and table.reliability is not None and table.reliability < 0.5:

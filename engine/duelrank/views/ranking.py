@@ -1,7 +1,7 @@
 """The frozen result of one fit of one view."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from duelrank.errors import OptionError
 from duelrank.options import ViewOptions
 from duelrank.views.candidates import Meetings, candidates
 from duelrank.views.comparison import Comparer, Side
-from duelrank.views.residuals import Forecaster
+from duelrank.views.forecaster import Forecaster
 from duelrank.views.table import Table
 
 SETTLED = 0.99  # stricter than 95%, because people look after every refit and stop at the first yes
@@ -85,12 +85,20 @@ class Ranking:
     def compare(
         self, a: Side, b: Side, features: Mapping[str, float] | None = None
     ) -> dict[str, float]:
-        """Two items, or teams of equal size: which is better, and how their next game will go.
+        """Two items or teams: which is better, and how their next game will go.
 
         `difference`, `se` and `p_better` are of their scores. `p_win`, `p_tie` and `p_loss` allow
         for that uncertainty, and for the features, which are 0 unless given.
         """
         return self._comparer.compare(a, b, features or {})
+
+    def balance(self, players: Iterable[str | int], teams: int = 2) -> dict[str, Any]:
+        """The fairest split of a lobby into `teams`, strongest first.
+
+        `difference` and `p_win` are of the strongest against the weakest. Players without results
+        count as newcomers, and are listed in `unrated`.
+        """
+        return self._comparer.balance(players, teams)
 
     @cached_property
     def candidates(self) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from duelrank.solve.design import Pairs
 from duelrank.solve.groups import sum_by
 from duelrank.solve.joint.contests import rows_of
 from duelrank.solve.joint.design import Teams
-from duelrank.views.forecaster import Forecaster as Forecaster
+from duelrank.views.forecaster import Forecaster
 from duelrank.views.lineups import lineups_of
 from duelrank.views.selection import Selection
 

@@ -10,16 +10,20 @@ import polars as pl
 from duelrank.arrays.compiled import Floats, Ints, Mask
 from duelrank.certainty.ranks import highest
 from duelrank.errors import FitError, nearest, quote
-from duelrank.options import is_token
+from duelrank.options import is_token, seconds
 from duelrank.solve.graph import GAMES
 from duelrank.solve.groups import Groups
+from duelrank.views.forecaster import Forecaster
 from duelrank.views.live import LiveGraph
+from duelrank.views.records import Records
 from duelrank.views.rows import CENTER, EQUAL, UNQUALIFIED, equals_by_name
 from duelrank.views.selection import Selection
 
 CONTENDERS = 20  # rows after the top K that each refit works out
 # With more than either share outside the main group, the board is divided.
 STRAY_GAMES, STRAY_ITEMS = 0.05, 1 / 3
+# The field's spreads by which an idle item may have wandered, before its rating is only history
+GONE = 2.0
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,11 @@ class Standings:
 
     names: pl.Series
     scores: Floats  # about the mean of `reference`, in a group that has any; else about its own
-    record: Floats  # (n, 4), as in `Graph`, but without results against hidden items
+    records: Records  # without results against hidden items
     groups: Groups
     listed: Mask  # not hidden or erased, and not a name that an alias replaced
     waiting: Mask  # declared, and without a result in this view
-    qualified: Mask | None  # by `min_games` and `active_within`, where the view has either
+    qualified: Mask | None  # by `min_games`, `active_within` and `drift`; None for all
     anchors: Ints
     reference: Ints  # the anchors; and in other groups with a hidden item, the listed ones
     origins: dict[int, float]  # by label, the mean rating of a group's anchors
@@ -40,9 +44,8 @@ class Standings:
     top: int
 
     @classmethod
-    def of(cls, live: LiveGraph, scores: Floats) -> Self:
-        """`scores` are about each group's mean."""
-        selection, graph = live.selection, live.graph
+    def of(cls, live: LiveGraph, forecaster: Forecaster) -> Self:
+        selection, graph, scores = live.selection, live.graph, forecaster.scores
         naming, groups, options = selection.naming, graph.groups, selection.options
         listed = np.ones(graph.n, np.bool_)
         listed[[old for old, new in naming.moves.items() if old != new]] = False
@@ -50,8 +53,8 @@ class Standings:
         centred = listed.copy()  # An erased item stays in the mean, so that no rating moves.
         listed[selection.erased()] = False
         waiting = np.zeros(graph.n, np.bool_)
-        waiting[naming.renamed(selection.ledger.declared)] = True
-        waiting &= listed & ~groups.active
+        declared = naming.renamed(selection.ledger.declared)
+        waiting[declared] = listed[declared] & ~groups.active[declared]
 
         anchors, ratings = _anchors(selection, groups, listed)
         labels = groups.label[anchors]
@@ -66,16 +69,20 @@ class Standings:
             reference = np.flatnonzero(chosen)
         if len(reference):
             scores = scores - groups.totals(scores * groups.weights(reference))[groups.label]
-        record, events = live.public_totals()
+        records, events = live.public_totals()
         qualified = None
         if options.min_games:  # By the record that is shown, or a rank would tell of hidden games.
-            qualified = record[:, GAMES] > options.min_games - 1e-9
-        if options.active_within:
-            qualified = ~live.idle() if qualified is None else qualified & ~live.idle()
-        frozen = naming.values[: graph.n], scores, record, groups, listed, waiting, qualified
+            qualified = records.whole[:, GAMES] > options.min_games - 1e-9
+        if (idle := _idle(live, forecaster)) is not None:
+            qualified = ~idle if qualified is None else qualified & ~idle
+        frozen = naming.values[: graph.n], scores, records, groups, listed, waiting, qualified
         return cls(
             *frozen, anchors, reference, origins, events * bool(len(groups.roots)), options.top
         )
+
+    @property
+    def record(self) -> Floats:
+        return self.records.whole
 
     def origin(self, items: Ints) -> Floats:
         """The rating that a score of 0 stands for."""
@@ -193,6 +200,20 @@ class Standings:
             pl.col("listed") > 0, "games", "listed", "name", descending=[True, True, True, False]
         )
         return ordered["label"].to_numpy()
+
+
+def _idle(live: LiveGraph, forecaster: Forecaster) -> Mask | None:
+    """The items that have been away too long for a rank; None if no rule applies to any."""
+    within, active = live.selection.options.active_within, live.graph.groups.active
+    if within:
+        return np.asarray(live.rested() >= seconds(within))
+    if not forecaster.curves:
+        return None
+    rested, spread = live.rested(), max(float(forecaster.scores[active].std()), 1.0)
+    gone = active & (
+        (rested - rested[active].min()) * forecaster.curves.drift > (GONE * spread) ** 2
+    )
+    return gone if gone.any() else None
 
 
 def _numbers(chosen: Mask) -> Ints:

@@ -65,7 +65,7 @@ class Table:
             places = self.places(items[tier == RANKED])
             certainty = Certainty(self._errors_of(items), self.ranks, places)
         first, names = first_equals(score), standings.names.gather(items)
-        origin, record = standings.origin(items), standings.record[items]
+        origin, record = standings.origin(items), standings.records[items]
         return Cells(names, first, score[first], origin, tier, record, certainty).frame()
 
     def _errors_of(self, items: Ints) -> Floats:

@@ -8,6 +8,7 @@ import polars as pl
 
 from duelrank import limits
 from duelrank.arrays.compiled import Floats
+from duelrank.certainty.direct import Direct
 from duelrank.certainty.errors import Errors, Inflation
 from duelrank.certainty.joint import JointSampling
 from duelrank.certainty.probed import Known, Unsolved
@@ -17,7 +18,6 @@ from duelrank.ledger.ledger import Ledger
 from duelrank.options import ViewOptions, seconds
 from duelrank.solve.estimate import Fit
 from duelrank.solve.graph import Graph
-from duelrank.solve.joint.method import JointMle
 from duelrank.solve.policy import SOFT
 from duelrank.views.audit import Audit
 from duelrank.views.candidates import Meetings
@@ -25,7 +25,7 @@ from duelrank.views.description import describe
 from duelrank.views.fitter import Fitter
 from duelrank.views.forecaster import Forecaster
 from duelrank.views.live import LiveGraph, Update
-from duelrank.views.notes import notes_on
+from duelrank.views.notes import notes_on, on_span
 from duelrank.views.ranking import Ranking
 from duelrank.views.selection import Selection
 from duelrank.views.standings import Standings
@@ -55,7 +55,7 @@ class View:
         self.table: Table  # of the last ranking
         self._advice = Advice()
         self._audit: Audit | None = None
-        self._known: Known | None = None
+        self._known: Known | Direct | None = None
         self._parts: dict[str, View] = {}
         self._values_read = -1, 0  # the ledger's revision, and its tallies so far
         self._more_values = False
@@ -85,24 +85,28 @@ class View:
         audit, known = (None, None) if update.fresh else (self._audit, self._known)
         self._audit = self._known = None  # If this refit fails, they miss its change.
 
+        shape = self.fitter.fit and self.fitter.fit.shape
         fit = self.fitter.refit(selection, graph, update)
         self.forecaster = self.fitter.forecaster(selection, graph)
-        standings = Standings.of(self.live, self.forecaster.scores)
+        standings = Standings.of(self.live, self.forecaster)
         errors = None
         if fit and self.options.intervals:
             sampling = sampling_of(fit, self.link)
             self._audit = self._audited(audit, update, fit, sampling)
             inflation = self._audit.dependence.inflation(graph.games)
-            stands = known and not fit.exact and known.shape == fit.shape
-            known = known.after(update.change.weight / graph.weight) if known and stands else None
+            known = None if fit.exact or fit.shape != shape else known
+            if isinstance(known, Known):
+                known = known.after(update.change.weight / graph.weight)
             errors = self._errors(fit, sampling, inflation, standings, known)
         self.table = table = Table(standings, errors, self.options.intervals)
         self.advice = list(self._advice.notes(selection))
+        span = selection.timing.span() or self.span
         about = {
-            "span": selection.timing.span() or self.span,
+            "span": span,
             "fit": describe(selection, fit, self.forecaster, table, self._audit),
             "notes": [
                 *notes_on(selection, fit, self._audit, table, self._more_values),
+                *on_span(span, self.options),
                 *self.advice,
                 *self.reading_notes,
             ],
@@ -158,15 +162,15 @@ class View:
         sampling: Sampling | JointSampling,
         inflation: Inflation,
         standings: Standings,
-        known: Known | None,
+        known: Known | Direct | None,
     ) -> Errors | None:
         try:
             inverse = sampling.inverse(fit.linear.softness > SOFT, known)
-            errors = Errors(sampling, inverse, inflation, standings.reference, self._wandered(fit))
+            errors = Errors(sampling, inverse, inflation, standings.reference, self._wandered())
             errors.shown(standings.head)
         except Unsolved:
             return None
-        self._known = inverse.known(fit.shape)
+        self._known = inverse.known()
         return errors
 
     def _meetings(self) -> Meetings | None:
@@ -179,9 +183,9 @@ class View:
             return Meetings(graph.a, graph.b, graph.won + graph.lost, repeats)
         return None
 
-    def _wandered(self, fit: Fit) -> Floats | None:
+    def _wandered(self) -> Floats | None:
         """The variance that each score has gained since its last period's mean."""
-        if not isinstance(fit.method, JointMle) or not (timeline := fit.method.model.timeline):
+        if not (curves := self.forecaster.curves):
             return None
-        since = self.live.rested() + timeline.period / 3
-        return np.asarray(fit.method.model.drift * since * fit.graph.groups.active)
+        since = self.live.rested() + curves.timeline.period / 3
+        return np.asarray(curves.drift * since * self.live.graph.groups.active)

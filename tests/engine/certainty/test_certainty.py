@@ -6,6 +6,7 @@ from pytest import approx
 import duelrank
 from benchmarks import coverage, workloads
 from duelrank import rank
+from duelrank.certainty.direct import Aged
 from tests.engine.plain import column, dense_errors, record, simulate
 
 SHAPES = {
@@ -143,3 +144,24 @@ def test_an_error_follows_the_one_opponent_that_it_leans_on():
 def test_chances_add_up_to_a_large_k():
     ranking = rank(workloads.uniform(2_500, 12_000).frame(), top=1_000)
     assert ranking.table["p_top"].sum() == approx(1_000, rel=0.005)
+
+
+@pytest.mark.parametrize("shortcut", [False, True])
+def test_a_ladders_errors_stay_near_the_exact_ones_between_factorizations(shortcut):
+    ladder = workloads.ladder(2_000, 100_000, reach=20)
+    events, names = ladder.frame(), workloads.item_names(2_000).gather(ladder.truth.argsort())
+    board = duelrank.Board(prior=0.01)
+    board.add(events[:-1_000])
+    board.refit()
+    more = [{"winner": "new", "loser": names[1_990]}, {"winner": names[3], "loser": "other"}]
+    more += [{"a": names[1_500], "b": names[900], "winner": "tie", "weight": 20}] * shortcut
+    for batch in (events[-1_000:], more):
+        board.add(batch)
+        live = board.refit()
+    assert isinstance(live.source.errors.inverse, Aged) != shortcut
+    exact = board.refit()
+    both = live.table.join(exact.table, on="item")
+    assert (both["se"] / both["se_right"] - 1).abs().max() < 0.05
+    assert (both["p_top"] - both["p_top_right"]).abs().max() < 0.06
+    assert live.compare("new", "other") == approx(exact.compare("new", "other"), rel=0.03, abs=1e-3)
+    assert both["wins"].equals(both["wins_right"], check_names=False)

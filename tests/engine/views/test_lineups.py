@@ -1,5 +1,7 @@
 """Teams, orders, modelled ties and margins, as a user meets them."""
 
+from itertools import combinations
+
 import choix
 import numpy as np
 import polars as pl
@@ -270,6 +272,22 @@ def test_the_events_that_fragility_lists_do_change_the_top(options):
     assert 0 < found["events"] < 15
     board.add([{**e, "retract": True, "time": "2024-01-01"} for e in found["results"]])
     assert found["enters"] in board.refit().top()["item"]
+
+
+@pytest.mark.parametrize(("players", "teams", "gap"), [(10, 2, 0), (12, 3, 0.15), (40, 2, 0.001)])
+def test_a_lobby_is_split_as_evenly_as_can_be(players, teams, gap):
+    ranking = duelrank.rank(games.teams(40, 2_000, 2).events)
+    scores, lobby = column(ranking) | {"new": 0}, ["new", *(f"p{k}" for k in range(1, players))]
+    split = ranking.balance(lobby, teams)
+    assert sorted(name for team in split["teams"] for name in team) == sorted(lobby)
+    assert ({*map(len, split["teams"])}, split["unrated"]) == ({players // teams}, ["new"])
+    assert np.ptp([sum(map(scores.get, team)) for team in split["teams"]]) == approx(
+        split["difference"]
+    )
+    if not gap:
+        total = sum(map(scores.get, lobby))
+        gap = min(abs(total - 2 * sum(map(scores.get, half))) for half in combinations(lobby, 5))
+    assert split["difference"] <= gap + 1e-9
 
 
 def scored(noise, seed=0):

@@ -90,6 +90,24 @@ def test_an_idle_item_keeps_its_rating_grows_unsure_and_does_not_take_the_top():
     assert column(now, "p_top")[middling] < 0.1
 
 
+def test_an_item_that_is_long_gone_keeps_its_rating_and_loses_its_rank():
+    events = games.wandering(6, 600, 300, 0).events.to_dicts()
+    events += [{"winner": "old", "loser": "p0", "time": "1950-01-01", "weight": 30}]
+    ranking = duelrank.rank(events, drift=100)
+    [gone] = ranking.table.filter(pl.col("rank").is_null()).to_dicts()
+    assert (gone["item"], gone["rating"] > 1000, gone["se"] > 4) == ("old", True, True)
+    assert "recent enough" in ranking.summary["notes"][0]
+
+
+def test_a_ranking_over_years_says_that_it_is_all_time():
+    events = [{"order": list("abc"), "time": f"{year}-06-01"} for year in (2020, 2024)]
+    [note] = board_of(events).refit().summary["notes"]
+    assert "all-time" in note
+    assert "--drift auto" in note
+    assert duelrank.rank(events, drift="auto").summary["notes"] == []
+    assert duelrank.rank(events[:1]).summary["notes"] == []
+
+
 def test_the_table_as_of_a_later_date_is_the_same_and_less_sure():
     events = games.wandering(10, 500, 300, 100).events
     now, later = (duelrank.rank(events, drift=100, as_of=at) for at in (None, "2025-01-01"))

@@ -40,6 +40,12 @@ class Levels:
         sizes = np.diff(bounds)
         return cls(order, bounds) if sizes.max() <= WIDEST and sizes @ sizes <= LARGEST else None
 
+    def of_items(self, n: int) -> Ints:
+        """Each item's block, or -1."""
+        level = np.full(n, -1, np.int32)
+        level[self.order] = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+        return level
+
 
 class Banded:
     """The block LU factors of a Laplacian, which may be complex.
@@ -81,7 +87,7 @@ class Banded:
             self._carry.append(carry)
 
     def solve(self, targets: Floats) -> Floats:
-        """For (n,) or (n, s) targets. Items without results get zeros."""
+        """For (n,) or (n, s) targets. Items that had no results when it was made get zeros."""
         ordered, parts = targets[self._order], []
         part = ordered[:0]
         for block, inverse, lower in zip(self._blocks, self._inverse, self._lower, strict=True):

@@ -56,7 +56,10 @@ class Laplacian:
         return vector
 
     def precondition(self, vectors: Floats, exact: Operator | None = None) -> Floats:
-        return (exact or self.jacobi)(vectors)
+        if exact is None:
+            return self.jacobi(vectors)
+        guess = exact(vectors)  # Its factors may lack some items, which then get zeros.
+        return np.where(guess == 0, self.jacobi(vectors), guess)
 
     def jacobi(self, vectors: Floats) -> Floats:
         return _scaled(vectors, self._inverse_diagonal)

@@ -52,7 +52,7 @@ class LinearSolver:
         self.softness = 1.0  # the most by which a solution has outgrown the diagonal's guess
         self._banded: Banded | None = None
         self._too_wide_at = 0  # the number of edges when the graph was last found too wide
-        self._groups: Groups | None = None
+        self._parts = 0  # the groups that it was made for
 
     def solve(self, system: System, groups: Groups, target: Floats, tolerance: float) -> Answer:
         krylov = conjugate_gradients if system.symmetric else bicgstab
@@ -60,8 +60,8 @@ class LinearSolver:
         def precondition(vector: Floats) -> Floats:
             return system.precondition(vector, self.exact)
 
-        if self._banded and groups is not self._groups:
-            self._factor(system, groups)
+        if self._banded and len(groups.roots) != self._parts:
+            self._factor(system, groups)  # Otherwise old factors serve, until they are too slow.
         may_factor = system.edges > 2 * self._too_wide_at
         firm = system.by_item(system.ridge).sum() > FIRM * system.by_item(system.diagonal).sum()
         effects = min(len(target) - len(groups.label), MOST_EFFECTS)
@@ -85,7 +85,7 @@ class LinearSolver:
         return self._banded.solve if self._banded else None
 
     def _factor(self, system: System, groups: Groups) -> None:
-        self._banded, self._groups, block = None, groups, system.block
+        self._banded, self._parts, block = None, len(groups.roots), system.block
         if levels := Levels.of(block, groups):
             self._banded = Banded(block, groups, levels)
         else:
