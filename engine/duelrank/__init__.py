@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 from duelrank.errors import Error
 
 if TYPE_CHECKING:
-    from duelrank.board import Board, rank
+    from duelrank.board import Board, backtest, forecast, rank
     from duelrank.views.ranking import Ranking
 
-__all__ = ["Board", "Error", "Ranking", "rank"]
+__all__ = ["Board", "Error", "Ranking", "backtest", "forecast", "rank"]
 
-_HOMES = {"Board": "board", "rank": "board", "Ranking": "views.ranking"}
+_HOMES = dict.fromkeys(("Board", "backtest", "forecast", "rank"), "board")
+_HOMES["Ranking"] = "views.ranking"
 
 
 def __getattr__(name: str) -> object:

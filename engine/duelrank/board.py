@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 import msgspec
@@ -14,16 +14,21 @@ from duelrank.errors import FitError, OptionError
 from duelrank.events.items import declared
 from duelrank.events.tallies import Tallies
 from duelrank.events.values import parse_name, parse_time
+from duelrank.forecasts import backtest as backtests
+from duelrank.forecasts import fixtures as forecasts
 from duelrank.ledger.erasure import Erasure, Kind, with_tokens_of
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import DAY, BoardSettings, Dimension, ViewOptions, seconds
 from duelrank.readers.account import Notes
+from duelrank.readers.fixtures import Fixtures
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
 from duelrank.views import reports
+from duelrank.views.comparison import Comparer
 from duelrank.views.fragility import fragility
 from duelrank.views.history import history
 from duelrank.views.ranking import Ranking
+from duelrank.views.selection import Selection
 from duelrank.views.timing import span_of
 from duelrank.views.unmatched import require_matches
 from duelrank.views.view import View
@@ -112,6 +117,23 @@ class Board:
         """
         return history(self._exact(), items)
 
+    def forecast(self, data: Any, **reading: Any) -> pl.DataFrame:
+        """The odds `p_win`, `p_tie` and `p_loss` of side `a`, for the rows that have no result.
+
+        It takes what `add` takes, and adds nothing. `unrated` names the items that are new.
+        """
+        if not isinstance(fixtures := data, Fixtures):
+            options, fixtures = ReadOptions.parse(_plain(reading)), Fixtures()
+            settings, view, known = self._ledger.settings, self._view.options, self._ledger.columns
+            for _ in read(data, options, settings, view, known=known, fixtures=fixtures):
+                pass
+        return forecasts.forecast(self._exact(), fixtures.frame())
+
+    def balance(self, players: Iterable[str | int], teams: int = 2) -> dict[str, Any]:
+        """The fairest split of these players into `teams`."""
+        view = self._exact()
+        return Comparer(view.table, view.forecaster, view.options.aliases).balance(players, teams)
+
     def opponents(self, item: str | int) -> pl.DataFrame:
         """An item's wins, losses and ties against each opponent."""
         records = reports.capture(self._view).opponents(parse_name(item, "item"))
@@ -157,7 +179,52 @@ def rank(data: Any, **options: Any) -> Ranking:
     return batch(data, options).refit()
 
 
-def batch(data: Any, options: dict[str, Any], also: Iterable[Dimension] = ()) -> Board:
+def forecast(data: Any, **options: Any) -> pl.DataFrame:
+    """Rank as `rank` does, and give `Board.forecast` of the same data's unplayed rows."""
+    fixtures = Fixtures()
+    return batch(data, options, fixtures=fixtures).forecast(fixtures)
+
+
+def backtest(
+    data: Any,
+    *,
+    period: str | timedelta | None = None,
+    start: str | date | int | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Forecast each `period` from `start` on by the events before it, and score that beside Elo.
+
+    Takes what `rank` takes. The period and the start are chosen to suit the data, unless given.
+    """
+    length = None if period is None else str(_builtin(period))
+    if length is not None:
+        seconds(length)
+    first = None if start is None else parse_time(_builtin(start), "start")
+    options, notes, headings = _plain(options), Notes(), set[str]()
+    reading = ReadOptions.parse(_take(options, ReadOptions))
+    given, view = _take(options, BoardSettings), ViewOptions.parse(options)
+    keep = [*_uses(view), *["voter"] * bool(given.get("banned_voters"))]
+    given |= {"detail_for": None, "stamp_time": False}
+    replay = BoardSettings.parse({"keep": keep, "time_grain": _grain(view), **given})
+    ledger = Ledger(msgspec.structs.replace(replay, keep=(*replay.keep, "time"), time_grain="1s"))
+    # As under any option that needs times, one that cannot be read is an error.
+    timed = msgspec.structs.replace(view, active_within=view.active_within or "1y")
+    for tallies in read(data, reading, ledger.settings, timed, headings=headings, notes=notes):
+        ledger.add(tallies)
+    if len(ledger):
+        selection = Selection(ledger, view)
+        selection.select(ledger.entries())
+        require_matches(selection, headings)
+    found = backtests.backtest(ledger, replay, view, length, first)
+    return {**found, "notes": [*found["notes"], *notes.sentences()]}
+
+
+def batch(
+    data: Any,
+    options: dict[str, Any],
+    also: Iterable[Dimension] = (),
+    fixtures: Fixtures | None = None,
+) -> Board:
     """A refitted board of all the data that it will get, which keeps only what it has use for."""
     options = _plain(options)
     reading = ReadOptions.parse(_take(options, ReadOptions))
@@ -168,7 +235,10 @@ def batch(data: Any, options: dict[str, Any], also: Iterable[Dimension] = ()) ->
     kept, headings, times = board._ledger.settings, set[str](), list[int]()
     # Times are read even where tallies do not keep them apart, for the span that they cover.
     wanted = kept if "keep" in given else msgspec.structs.replace(kept, keep=(*kept.keep, "time"))
-    for tallies in read(data, reading, wanted, view, headings=headings, notes=board._notes):
+    notes = board._notes
+    for tallies in read(
+        data, reading, wanted, view, headings=headings, notes=notes, fixtures=fixtures
+    ):
         board._count([tallies])
         if "time" in tallies.rows.columns and len(dated := tallies.rows["time"].drop_nulls()):
             times += [int(dated.to_numpy().min()), int(dated.to_numpy().max())]

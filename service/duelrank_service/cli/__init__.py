@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from duelrank.errors import Error
-from duelrank_service.cli import backup, demo, load, preview, rank, serve, top
+from duelrank_service.cli import backup, demo, load, preview, questions, rank, serve, top
 
 app = typer.Typer(
     help="Rank items from pairwise comparisons, in one batch or as they arrive.",
@@ -18,7 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(rank.rank)
-app.command()(rank.compare)
+for question in (questions.compare, questions.balance, questions.backtest):
+    app.command()(question)
 app.command()(load.load)
 for command in (serve.serve, serve.api, serve.schedule, serve.consume, serve.follow):
     app.command()(command)

@@ -1,24 +1,24 @@
-"""`duelrank rank` and `compare`: files in, an answer out."""
+"""`duelrank rank`: files in, an answer out."""
 
 import logging
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from duelrank.errors import InputError, OptionError, printable
-from duelrank.options import ViewOptions
+from duelrank.errors import InputError, OptionError
+from duelrank.options import Dimension, ViewOptions
 from duelrank.readers.options import ReadOptions
 from duelrank_service.cli.flags import flags
+from duelrank_service.cli.output import say, show, show_columns, show_lines, write_csv, write_json
 
 if TYPE_CHECKING:
     import polars as pl
-    from rich.console import RenderableType
 
     from duelrank.board import Board
+    from duelrank.readers.fixtures import Fixtures
     from duelrank.views.ranking import Ranking
 
 Format = Literal["table", "csv", "json"]
@@ -41,7 +41,8 @@ def rank(
         Format, typer.Option(help="The table shows the top K; csv and json hold every item.")
     ] = "table",
     plot: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Also draw the top K, as .svg or .png.")
+        Path | None,
+        typer.Option(metavar="PATH", help="Also draw the top K or the history, as .svg or .png."),
     ] = None,
     voters: Annotated[
         bool, typer.Option("--voters", help="Report on the voters instead, most suspicious first.")
@@ -49,61 +50,53 @@ def rank(
     fragility: Annotated[
         bool, typer.Option("--fragility", help="Also find how few events would change the top K.")
     ] = False,
+    history: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ITEM", help="Show its ratings through time instead."),
+    ] = None,
+    forecast: Annotated[
+        bool, typer.Option("--forecast", help="Give the odds for the unplayed rows instead.")
+    ] = False,
 ) -> None:
     """Rank the items in files of results."""
     from duelrank.display import plot as plots
+    from duelrank.readers.fixtures import Fixtures
 
+    if (history or forecast) and bool(history) + forecast + voters + fragility > 1:
+        raise OptionError("--history and --forecast each replace the table; ask for one report")
     if plot:
         plots.check(plot)
     with narrated():
-        board = _board(files, {**view, **reading}, voters)
+        fixtures = Fixtures() if forecast else None
+        also: list[Dimension] = ["voter"] if voters else ["time"] if history else []
+        grain = {"time_grain": "1s"} if history else {}
+        board = board_of(files, {**view, **reading, **grain}, also, fixtures)
         ranking = board.refit()
-        if voters:
+        if history:
+            _show_history(curves := board.history(history), format)
+        elif forecast:
+            _show_forecast(board.forecast(fixtures), format)
+        elif voters:
             _show_voters(board.voters(), ranking.options.top, format)
         else:
             _show(ranking, format, board.fragility() if fragility else None)
-        if plot:
+        if history or forecast:
+            say(*ranking.summary["notes"])
+        if plot and history:
+            plots.save_history(curves.to_dicts(), plot)
+        elif plot:
             ranking.plot(plot)
 
 
-@flags("reading", ReadOptions, "Reading")
-@flags("view", ViewOptions, "View")
-def compare(
-    files: Files,
-    a: Annotated[str, typer.Argument(metavar="A", help="An item.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="Another.")],
-    view: dict[str, Any],
-    reading: dict[str, Any],
-    given: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FEATURE=VALUE", help="A feature of their next game; 0 unless given."),
-    ] = None,
-    format: Literal["text", "json"] = "text",
-) -> None:
-    """Say which of two items is better, how surely, and how their next game will go."""
-    from duelrank.display.cells import comparison
-
-    try:
-        features = {
-            name: float(value) for name, value in (each.rsplit("=", 1) for each in given or ())
-        }
-    except ValueError:
-        raise OptionError("--given takes FEATURE=NUMBER, such as advantage=1") from None
-    with narrated():
-        ranking = _board(files, {**view, **reading}).refit()
-        found = ranking.compare(a, b, features)
-        if format == "json":
-            _write_json(found)
-        else:
-            _print(_text("\n".join(comparison(a, b, found))))
-        for note in ranking.summary["notes"]:
-            _say(note)
-
-
-def _board(files: list[str], options: dict[str, Any], voters: bool = False) -> "Board":
+def board_of(
+    files: list[str],
+    options: dict[str, Any],
+    also: Iterable[Dimension] = (),
+    fixtures: "Fixtures | None" = None,
+) -> "Board":
     from duelrank.board import batch
 
-    board = batch(files, options, ["voter"] if voters else [])
+    board = batch(files, options, also, fixtures)
     summary = board.refit().summary
     if not summary["events"]:
         raise InputError(" ".join(["there are no results to rank.", *summary["notes"]]))
@@ -117,7 +110,7 @@ def narrated() -> Iterator[None]:
 
     class Narrator(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            _say(record.getMessage())
+            say(record.getMessage())
 
     class FirstRun(event.Listener):  # type: ignore[misc]
         said = False
@@ -125,7 +118,7 @@ def narrated() -> Iterator[None]:
         def on_start(self, _: object) -> None:
             if not self.said:
                 self.said = True
-                _say("compiling the solver for this machine; it is kept if a cache is writable")
+                say("compiling the solver for this machine; it is kept if a cache is writable")
 
         def on_end(self, _: object) -> None:
             pass
@@ -150,7 +143,7 @@ def _show(ranking: "Ranking", format: Format, fragility: dict[str, Any] | None) 
     fragile = [cells.fragility(fragility, ranking.options.top)] if fragility else []
     if format == "json":
         split = {"parts": {value: part.document() for value, part in parts.items()}} if tag else {}
-        _write_json(
+        write_json(
             {**ranking.document(), **split, **({"fragility": fragility} if fragility else {})}
         )
     elif format == "csv":
@@ -160,60 +153,67 @@ def _show(ranking: "Ranking", format: Format, fragility: dict[str, Any] | None) 
             each.table.select(pl.lit(value, pl.String).alias("part"), pl.all())
             for value, each in [(None, ranking), *parts.items()]
         ]
-        _write_csv(pl.concat(tables) if tag else ranking.table)
+        write_csv(pl.concat(tables) if tag else ranking.table)
         for note in [*ranking.summary["notes"], *fragile]:
-            _say(note)
+            say(note)
     else:
         from duelrank.display.terminal import table
 
-        _print(table(ranking.document(ranking.options.top)))
-        for line in fragile:
-            _print(_text(line))
+        show(table(ranking.document(ranking.options.top)))
+        show_lines(fragile)
         for value, part in parts.items():
-            _print(_text("\n" + printable(f"{tag} = {value}"), "bold"))
-            _print(table(part.document(part.options.top)))
+            show_lines(["", f"{tag} = {value}"], "bold")
+            show(table(part.document(part.options.top)))
+
+
+def _show_history(curves: "pl.DataFrame", format: Format) -> None:
+    from duelrank.display import answers
+
+    if format == "table":
+        show_columns(columns := answers.history(_dated(curves).to_dicts()))
+        if (shown := len(columns["item"])) < len(curves):
+            say(f"{shown:,} of {len(curves):,} points; csv and json hold them all")
+    elif format == "csv":
+        write_csv(_dated(curves))
+    else:
+        write_json(_dated(curves).to_dicts())
+
+
+def _show_forecast(odds: "pl.DataFrame", format: Format) -> None:
+    from duelrank.display import answers
+
+    if odds.is_empty():
+        raise InputError("there is nothing to forecast; add rows with two sides and no result")
+    if format == "table":
+        columns, lines = answers.forecast(_dated(odds).to_dicts())
+        show_columns(columns)
+        show_lines(lines, "dim")
+    elif format == "csv":
+        lists = (column for column in odds if column.dtype.is_nested())
+        write_csv(_dated(odds).with_columns(each.list.join(answers.JOINER) for each in lists))
+    else:
+        write_json(_dated(odds).to_dicts())
+    if odds["p_win"].has_nulls():
+        say("Sides that differ in size get no odds, since no result shows what that is worth.")
+
+
+def _dated(frame: "pl.DataFrame") -> "pl.DataFrame":
+    import polars as pl
+
+    from duelrank.display.answers import moments
+
+    return frame.with_columns(time=pl.Series(moments(frame["time"].to_list()), dtype=pl.String))
 
 
 def _show_voters(report: "pl.DataFrame", top: int, format: Format) -> None:
     if report.is_empty():
         raise InputError("no row has a voter; name the column with --column voter=COLUMN")
     if format == "json":
-        _write_json(report.to_dicts())
+        write_json(report.to_dicts())
     elif format == "csv":
-        _write_csv(report)
+        write_csv(report)
     else:
         from duelrank.display import terminal
 
-        _print(terminal.voters(report.head(top).to_dicts()))
-        _say(f"{min(top, len(report)):,} of {len(report):,} voters, most suspicious first")
-
-
-def _text(text: str, style: str = "") -> "RenderableType":
-    from rich.text import Text
-
-    return Text(text, style)
-
-
-def _print(renderable: "RenderableType") -> None:
-    from rich.console import Console
-
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    Console(width=None if sys.stdout.isatty() else 400).print(renderable)
-
-
-def _write_json(document: object) -> None:
-    import json
-
-    # The standard encoder escapes all that is not ASCII, so no control character gets through.
-    sys.stdout.write(json.dumps(document) + "\n")
-
-
-def _write_csv(frame: "pl.DataFrame") -> None:
-    from duelrank.display.spreadsheet import csv
-
-    sys.stdout.buffer.write(csv(frame).encode())
-    sys.stdout.buffer.flush()
-
-
-def _say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+        show(terminal.voters(report.head(top).to_dicts()))
+        say(f"{min(top, len(report)):,} of {len(report):,} voters, most suspicious first")
