@@ -1,104 +1,127 @@
 """Week-ahead forecasts of real matches, and style control against arena-rank.
 
 Each method's settings are chosen on one stretch of matches and judged on the later ones.
+`python -m benchmarks.forecasts tennis nfl --method drift` runs only some.
 """
 
+import argparse
 import re
-from collections import Counter, defaultdict
+from collections import Counter
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
 import numpy as np
 import polars as pl
-from openskill.models import BradleyTerryFull
-from scipy.special import expit, logit
+from scipy.special import logit
 
 import duelrank
-from benchmarks import arena_rank
+from benchmarks import arena_rank, raters
 from benchmarks.measure import DATA, QUICK, report
+from duelrank.events.scores import games_won
 
 FEATURES = ["advantage", "experience"]
+POINTS = (pl.col("a_score") - pl.col("b_score")).sign() / 2 + 0.5
+AT_HOME = 1.0 - pl.col("neutral")
 
 
-def football():
-    points = (pl.col("home_score") - pl.col("away_score")).sign() / 2 + 0.5
+def football(since=1990):
     matches = pl.read_csv(DATA / "football" / "results.csv", try_parse_dates=True).select(
-        a="home_team", b="away_team", points=points, time="date", advantage=1.0 - pl.col("neutral")
+        a="home_team",
+        b="away_team",
+        a_score="home_score",
+        b_score="away_score",
+        time="date",
+        advantage=AT_HOME,
     )
-    return matches.filter(pl.col("time").dt.year() >= 1990)
+    return matches.with_columns(points=POINTS).filter(pl.col("time").dt.year() >= since)
 
 
-def tennis(folder="tennis"):
+def nfl():
+    games = pl.read_csv(
+        DATA / "exports" / "nfl_games.csv", try_parse_dates=True, infer_schema_length=None
+    )
+    return games.select(
+        a="team1",
+        b="team2",
+        a_score="score1",
+        b_score="score2",
+        time="date",
+        advantage=AT_HOME,
+        published="elo_prob1",
+    ).with_columns(points=POINTS)
+
+
+def tennis(folder="tennis", a="winner_name", b="loser_name"):
     files = sorted((DATA / folder).glob("*.csv"))
+    read = partial(pl.read_csv, infer_schema=False, truncate_ragged_lines=True)
+    matches = pl.concat(map(read, files))
+    won, lost = (pl.Series(games, nan_to_null=True) for games in games_won(matches["score"]))
     return (
-        pl.concat(pl.read_csv(path, infer_schema=False) for path in files)
-        .select(a="winner_name", b="loser_name", time=pl.col("tourney_date").str.to_date("%Y%m%d"))
-        .with_columns(points=1.0, advantage=0.0)
+        matches.select(a=a, b=b, time=pl.col("tourney_date").str.to_date("%Y%m%d"))
+        .with_columns(a_score=won, b_score=lost, points=1.0, advantage=0.0)
         .filter(pl.col("a") != pl.col("b"))
     )
+
+
+def doubles():
+    a, b = (pl.concat_list(f"{side}1_name", f"{side}2_name") for side in ("winner", "loser"))
+    four = pl.concat_list("a", "b").list.drop_nulls().list.n_unique() == 4
+    return tennis("doubles", a, b).filter(four)
+
+
+@dataclass
+class Contest:
+    """The stretches are shares of the matches. The rest are the settings to choose from."""
+
+    matches: object
+    tuned_from: float
+    judged_from: float
+    half_lives: tuple = ("180d", "1y")
+    priors: tuple = (0.7, 1, 2, 4)
+    homes: tuple = (0,)
+    wanders: tuple = (0.01, 0.04, 0.16)  # kickscore's, like its band of draws
+    draw: float = 0.0
+
+
+HOMES = 0.3, 0.4, 0.5, 0.6, 0.7
+CONTESTS = {
+    "football": Contest(
+        football, 0.7, 0.85, ("3y", "4y", "6y"), (0.1, 0.3, 1), HOMES, (0.003, 0.01, 0.03), 0.38
+    ),
+    "tennis": Contest(tennis, 0.35, 0.6, ("180d", "270d", "1y")),
+    "challengers": Contest(partial(tennis, "challengers"), 0.35, 0.6),
+    "nfl": Contest(nfl, 0.7, 0.85, ("180d", "1y"), (1, 2, 4), HOMES, (0.02, 0.06, 0.18), 0.02),
+    "doubles": Contest(doubles, 0.4, 0.65, ("1y", "2y")),
+}
 
 
 def with_experience(weeks):
     """Add the difference in log(1 + matches played in earlier weeks)."""
     played = Counter()
     for week in weeks:
-        a, b = (np.log1p([played[name] for name in week[side]]) for side in "ab")
-        yield week.with_columns(experience=a - b)
-        played.update([*week["a"], *week["b"]])
+        sides = [match[:2] for match in raters.matches_of(week)]
+        logs = np.log1p([[[played[name] for name in side] for side in both] for both in sides])
+        yield week.with_columns(experience=logs.sum(axis=2) @ [1, -1])
+        played.update(name for a, b in sides for name in a + b)
 
 
-def with_duelrank(weeks, start, half_life, prior, features=("advantage",)):
-    board = duelrank.Board(half_life=half_life, prior=prior)
+def events_of(matches, features=("advantage",)):
+    winner = pl.col("points").replace_strict({1.0: "a", 0.0: "b", 0.5: "tie"})
+    return matches.select(
+        "a", "b", "a_score", "b_score", "time", winner=winner, features=pl.struct(features)
+    )
 
-    def add(matches):
-        winner = pl.col("points").replace_strict({1.0: "a", 0.0: "b", 0.5: "tie"})
-        board.add(matches.select("a", "b", "time", winner=winner, features=pl.struct(features)))
 
-    add(pl.concat(weeks[:start]))
+def with_duelrank(weeks, start, features=("advantage",), **options):
+    board = duelrank.Board(**options)
+    board.add(events_of(pl.concat(weeks[:start]), features))
     for week in weeks[start:]:
-        ranking = board.refit()
-        fit, table = ranking.summary["fit"], ranking.table
-
-        def of(side, column, newcomer):
-            known = table["item"], table[column]  # noqa: B023
-            return week[side].replace_strict(*known, default=newcomer).to_numpy()  # noqa: B023
-
-        margin = of("a", "score", 0.0) - of("b", "score", 0.0)
-        margin += sum(week[k].to_numpy() * each["value"] for k, each in fit["effects"].items())
-        # Averaging over the errors pulls a forecast towards even, as Glicko's does.
-        unknown = table["score"].std() if prior == "auto" else fit["prior"] ** -0.5
-        variance = sum(of(side, "se", unknown) ** 2 for side in "ab")
-        yield from margin / np.sqrt(1 + np.pi * variance / 8)
-        add(week)
-
-
-def with_elo(weeks, start, k, home):
-    scores = defaultdict(float)
-    for number, week in enumerate(weeks):
-        matches = week.select("a", "b", "advantage", "points").rows()
-        if number >= start:
-            yield from [scores[a] - scores[b] + home * advantage for a, b, advantage, _ in matches]
-        for a, b, advantage, points in matches:
-            change = (
-                k * np.log(10) / 400 * (points - expit(scores[a] - scores[b] + home * advantage))
-            )
-            scores[a] += change
-            scores[b] -= change
-
-
-def with_openskill(weeks, start, beta, tau, home):
-    model = BradleyTerryFull(beta=beta, tau=tau)
-    ratings = defaultdict(model.rating)
-    for number, week in enumerate(weeks):
-        matches = week.select("a", "b", "advantage", "points").rows()
-        if number >= start:
-            for a, b, advantage, _ in matches:
-                chance = model.predict_win([[ratings[a]], [ratings[b]]])[0]
-                yield logit(np.clip(chance, 1e-6, 1 - 1e-6)) + home * advantage
-        for a, b, _, points in matches:
-            [ratings[a]], [ratings[b]] = model.rate(
-                [[ratings[a]], [ratings[b]]], scores=[points, 1 - points]
-            )
+        events = events_of(week, features)
+        fixtures = events.select("a", "b", "features", winner=pl.lit(None, pl.String))
+        odds = board.forecast(fixtures)
+        yield from logit((odds["p_win"] + odds["p_tie"] / 2).to_numpy())
+        board.add(events)
 
 
 def log_loss(method, weeks, start, settings):
@@ -109,34 +132,61 @@ def log_loss(method, weeks, start, settings):
     )
 
 
-def contest(name, matches, tuned_from, judged_from, half_lives, priors, homes):
-    matches = matches.sort("time", maintain_order=True).with_columns(
-        week=pl.col("time").dt.truncate("1w")
-    )
-    weeks = list(with_experience(matches.partition_by("week")))
-    seen = np.cumsum([len(week) for week in weeks]) / len(matches)
-    tune, judge = np.searchsorted(seen, [tuned_from, judged_from])
-    ours = {"half_life": half_lives, "prior": priors}
+def methods(contest, matches):
+    """Each with the grid of its settings."""
+    ours, homes = {"half_life": contest.half_lives, "prior": contest.priors}, contest.homes
     grids = {
-        "duelrank, all defaults": (with_duelrank, {"half_life": [None], "prior": ["auto"]}),
-        "duelrank, automatic prior": (with_duelrank, ours | {"prior": ["auto"]}),
-        "duelrank": (with_duelrank, ours),
-        "duelrank, with experience": (partial(with_duelrank, features=FEATURES), ours),
-        "Elo": (with_elo, {"k": [12, 16, 20, 24, 32, 40, 48, 64], "home": homes}),
+        "duelrank, all defaults": (with_duelrank, {}),
+        "duelrank, drift": (with_duelrank, {"drift": ["auto"]}),
+        "duelrank, drift and margins": (with_duelrank, {"drift": ["auto"], "margins": [True]}),
+        "duelrank, half-life": (with_duelrank, ours | {"prior": ["auto"]}),
+        "duelrank, half-life and prior": (with_duelrank, ours),
+        "duelrank, half-life and experience": (partial(with_duelrank, features=FEATURES), ours),
+        "Elo": (raters.elo, {"k": [6, 8, 12, 16, 20, 24, 32, 40, 48, 64], "home": homes}),
         "openskill": (
-            with_openskill,
-            {"beta": [4, 8, 12, 18], "tau": [0.08, 0.25, 0.5, 1], "home": homes[::2]},
+            raters.openskill,
+            {"beta": [4, 8, 12, 18, 27, 40], "tau": [0.08, 0.25, 0.5, 1], "home": homes[::2]},
+        ),
+        "Glicko-2": (
+            raters.glicko2,
+            {
+                "deviation": [50, 80, 120, 200, 350],
+                "volatility": [0.015, 0.03, 0.06, 0.12],
+                "home": homes[::2],
+            },
+        ),
+        "kickscore": (
+            raters.kickscore,
+            {"spread": [0.1, 0.3, 1], "wander": contest.wanders, "draw": [contest.draw]},
         ),
     }
-    for label, (method, grid) in grids.items():
+    if matches["a"].dtype != pl.String:
+        del grids["Glicko-2"]  # It has no teams.
+    if "published" in matches.columns:
+        grids["FiveThirtyEight"] = raters.published, {}
+    return grids
+
+
+def judged(name, wanted):
+    contest = CONTESTS[name]
+    matches = contest.matches().sort("time", maintain_order=True)
+    matches = matches.tail(600) if QUICK else matches
+    weeks = matches.with_columns(week=pl.col("time").dt.truncate("1w")).partition_by("week")
+    weeks = list(with_experience(weeks))
+    seen = np.cumsum([len(week) for week in weeks]) / len(matches)
+    tune, judge = np.searchsorted(seen, [contest.tuned_from, contest.judged_from])
+    for label, (method, grid) in methods(contest, matches).items():
+        if not re.search(wanted, label):
+            continue
         choices = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-        best = min(
-            choices[: 1 if QUICK else None],
-            key=lambda each: log_loss(method, weeks[:judge], tune, each),
-        )
+        best, trial = choices[0], method
+        if method is raters.kickscore:  # Weekly refits of every choice would take hours.
+            trial = partial(method, every=max((judge - tune) // 10, 1))
+        if len(choices) > 1 and not QUICK:
+            best = min(choices, key=partial(log_loss, trial, weeks[:judge], tune))
         settings = ", ".join(f"{key} {value}" for key, value in best.items())
         loss = f"{log_loss(method, weeks, judge, best):.4f}"
-        yield {"data": name, "method": label, "settings": settings, "log loss": loss}
+        yield {"method": label, "settings": settings, "log loss": loss}
 
 
 STYLE = {
@@ -184,23 +234,17 @@ def style_control():
 
 
 def main():
-    style_control()
-    rows = [
-        *contest(
-            "football",
-            football(),
-            0.7,
-            0.85,
-            ["3y", "4y", "6y"],
-            [0.1, 0.3, 1],
-            [0.3, 0.4, 0.5, 0.6, 0.7],
-        ),
-        *contest("tennis", tennis(), 0.35, 0.6, ["180d", "270d", "1y"], [0.7, 1, 2, 4], [0]),
-        *contest(
-            "challengers", tennis("challengers"), 0.35, 0.6, ["180d", "1y"], [0.7, 1, 2, 4], [0]
-        ),
-    ]
-    report("Week-ahead log loss", rows)
+    parser, names = argparse.ArgumentParser(description=__doc__), ["style", *CONTESTS]
+    parser.add_argument("data", nargs="*", default=names, help=", ".join(names))
+    parser.add_argument("--method", default="", help="a regular expression for their labels")
+    given = parser.parse_args()
+    if unknown := set(given.data) - set(names):
+        parser.error(f"{', '.join(sorted(unknown))}: choose from {', '.join(names)}")
+    for name in given.data:
+        if name == "style":
+            style_control()
+        else:
+            report(f"Week-ahead log loss on {name}", list(judged(name, given.method)))
 
 
 if __name__ == "__main__":
