@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from duelrank.errors import FitError
 from duelrank.readers.options import ReadOptions
 from duelrank.scheduler.compaction import compact
 from duelrank.storage.contents import pack_snapshot
 from duelrank.storage.replica import read_ledger
+from duelrank.views.view import View
 from duelrank_consumers.files import load
 from duelrank_consumers.kafka.positions import positions_in
 from tests.engine.scheduler.rig import commit_of
@@ -53,6 +55,20 @@ def test_the_board_has_every_kind_of_result():
 def test_everything_is_as_stored(old):
     assert old.boards() == [BOARD]
     assert_whole(old)
+
+
+def test_every_view_is_fitted_or_refuses_line_ups_by_name(old):
+    ledger, views = read_ledger(old, BOARD), dict(old.config(BOARD).views)
+    for name, cause in [("spectral", "teams need method mle"), ("probit", "needs the link logit")]:
+        with pytest.raises(FitError, match=cause):
+            View(ledger, views.pop(name)).refit()
+    assert len(views) == 5
+    for name, options in views.items():
+        ranking = View(ledger, options).refit()
+        assert ranking.summary["fit"]["converged"], name
+        assert ranking.table["score"].is_finite().all(), name
+        assert {"oak", "elm", "ash"} <= set(ranking.table["item"]), name
+        assert "box" not in ranking.table["item"], name  # It was erased.
 
 
 def test_a_compaction_keeps_it_whole(old):
