@@ -17,7 +17,7 @@ _ORDERS = [("order",), ("ranking",)]
 _MEMBERS = {
     ("winner", "loser"): ("{}%dname", "{}name%d", "{}%d", "{}player%d", "{}%did"),
     ("a", "b"): ("team{}player%d", "player{}%d", "team{}%d", "{}player%d", "{}%d"),
-    ("1", "2"): ("team{}player%d", "t{}p%d"),
+    ("1", "2"): ("team{}player%d", "team{}p%d", "t{}p%d"),
     ("home", "away"): ("{}player%d", "{}%d"),
 }
 
@@ -31,6 +31,7 @@ def comparison(
     other = columns.mapped(["order", "contest", "item"])
     pairs = [each for each in pairs or _teams(columns) if not other or columns.mapped(each[1])]
     for sides, pair in sorted(pairs, key=lambda each: -columns.mapped(each[1])):
+        _check_alone(columns, sides, pair)
         if sides[0] == "winner":
             paths = columns.find(("winner", "loser"), [pair]) | _margin(columns)
             return sides, paths | _order(columns, orders[:1]), []
@@ -63,6 +64,19 @@ def _teams(columns: Header) -> list[tuple[tuple[str, str], tuple[str, ...]]]:
                     columns.join(first, others)
                 return [(sides, (teams[0][0], teams[1][0]))]
     return []
+
+
+def _check_alone(columns: Header, sides: tuple[str, str], pair: Sequence[str]) -> None:
+    """Reading two of four players would rank them as if they had played alone."""
+    further = spell(("{}partner", "{}2"), pair)
+    further += [("player3",)] * (pair[0] == "player1")
+    named = columns.mapped({*pair, *sides, "a", "b"})
+    for names in () if named else filter(columns.has, further):
+        a, b = sides if sides[0] == "winner" else "ab"
+        raise InputError(
+            f"{quote(columns.path(names[0]))} may be a further player. Repeat --column {a}=COLUMN "
+            f"and --column {b}=COLUMN for each member of a side, or give each once if it is not"
+        )
 
 
 def _order(columns: Header, spellings: Sequence[Sequence[str]]) -> dict[str, str]:

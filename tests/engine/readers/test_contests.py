@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import duelrank
 from duelrank.errors import InputError, OptionError
 from duelrank.options import BoardSettings, StreamOptions, ViewOptions
 from duelrank.readers import files, records
@@ -21,6 +22,9 @@ from tests.engine.events.test_lineups import tabled
 
 RACES = "race,position,driver\n1,2,bo\n2,1,cy\n1,1,ana\n2,DNF,ana\n1,2,cy\n2,,bo\n2,DNS,di\n"
 TASKS = "task,model,score\nmath,ana,0.5\nmath,bo,0.7\nmath,cy,0.6\ncode,ana,9\ncode,bo,8\n"
+RANKED = "match,team,player,rank,win\n1,x,ana,1500,1\n1,x,bo,1400,1\n1,y,cy,1200,0\n"
+FOUR = "player1,player2,player3,player4,score1,score2\nana,bo,cy,di,10,5\n"
+GOALS = {"a_score": "score1", "b_score": "score2"}
 PREFLIB = "# DATA TYPE: toi\n# NUMBER VOTERS: 6\n" + "".join(
     f"# ALTERNATIVE NAME {k}: {name}\n" for k, name in enumerate(["ana", "bo: b", "cy", "ana"], 1)
 )
@@ -103,6 +107,50 @@ def orders(file):
             {"better": "lower", "column": {"item": "who"}},
             ["ana > bo > cy", "bo > ana"],
         ),
+        (
+            "model,math,math_stderr,code,Hub ❤️,Avg. Score\nana,.7,.01,.5,3,.1\nbo,.6,.02,.4,9,.2\n",
+            {},
+            ["ana > bo"] * 2,
+        ),
+        ("dataset,n_samples,ana,bo\niris,150,.9,.8\n", {}, ["ana > bo"]),
+        (TASKS + "Mean,ana,4\nMean,bo,5\ncode,mean,1\n", {}, ["ana > bo > mean", "bo > cy > ana"]),
+        (
+            "task,model,metric,value\nt,ana,acc,9\nt,bo,acc,8\nt,ana,acc_stderr,1\nt,bo,acc_stderr,2\n",
+            {},
+            ["ana > bo"],
+        ),
+        (
+            "| Model | x | y |\n|---|---|---|\n| ana | **7.5** | 1.5 |\n| bo | 6.5† | **2.5** |\n",
+            {},
+            ["ana > bo", "bo > ana"],
+        ),
+        ("prompt,model,score\n1,ana,9\n1,bo,\n1,cy,2\n", {}, ["ana > cy"]),
+        *[
+            (
+                f"race,{part},runner,place\n1,2001,ana,1\n1,2001,bo,2\n1,2002,cy,1\n1,2002,di,2\n",
+                {},
+                ["ana > bo", "cy > di"],
+            )
+            for part in ("heat", "date", "gender")
+        ],
+        (
+            "race,gender,runner,place\n1,f,ana,1\n1,m,bo,2\n1,m,cy,3\n1,f,di,4\n",
+            {},
+            ["ana > bo > cy > di"],
+        ),
+        (
+            "match,team,gender,player,place\n1,x,f,ana,1\n1,x,m,bo,1\n1,y,m,cy,2\n1,y,f,di,2\n",
+            {},
+            ["ana+bo > cy+di"],
+        ),
+        ("lobby,player,place,win\n1,ana,1,1\n1,bo,2,0\n1,cy,3,0\n", {}, ["ana > bo > cy"]),
+        (RANKED, {"column": {"won": "win"}}, ["ana+bo > cy"]),
+        (FOUR, {"column": {"a": "player1", "b": "player2", **GOALS}}, ["ana > bo"]),
+        (
+            FOUR,
+            {"column": {"a": ["player1", "player2"], "b": ["player3", "player4"], **GOALS}},
+            ["ana+bo > cy+di"],
+        ),
         ("model,ana,bo\nana,,1\nbo,0,\n", {}, ["ana > bo"]),
         (PREFLIB + "3: 2,{1, 4},3\n2: 3,1\n1: 2\n", {}, ["bo: b > ana = ana (4) > cy", "cy > ana"]),
         ("Ranking,2024\nwinner,loser,order\nana,bo,2\n", {}, ["ana > bo"]),
@@ -140,6 +188,11 @@ def test_a_table_gives_its_orders(orders, text, options, expected):
         ],
         (TASKS.replace("code", "perplexity"), "less of 'perplexity'.*--lower NAME"),
         ("model,math,WER\nana,0.5,0.1\nbo,0.7,0.2\n", "less of 'WER'"),
+        ("model,math,WER (clean)\nana,0.5,0.1\nbo,0.7,0.2\n", "less of 'WER .clean"),
+        ("race,runner,score\n1,ana,20:01\n1,bo,21:30\n", "less of 'score'"),
+        (RANKED, "'rank' and 'win' give different orders.*--column won=win"),
+        (FOUR, "'player3' may be a further player"),
+        ("winner,winner_partner,loser,loser_partner\nana,bo,cy,di\n", "Repeat --column winner="),
         ("model,math,code\nana,1,2\nbo,2,1\n", "places, times or scores.*--better"),
         ("driver,Spa,Monza\nana,71.5,80.1\nbo,72.5,79\n", "places, times or scores.*--better"),
         ("model,x,y\nana,.5,1\nbo,.7,2\ncy,oops,3\n", "line 4, column 'x': a score must be"),
@@ -158,6 +211,18 @@ def test_a_table_gives_its_orders(orders, text, options, expected):
 def test_a_doubt_or_a_fault_stops_with_its_place(orders, text, message):
     with pytest.raises(InputError, match=message):
         orders(text)
+
+
+def test_winners_without_a_team_are_said_to_tie(caplog):
+    with caplog.at_level("INFO", "duelrank.readers"):
+        ranking = duelrank.rank(pl.DataFrame({"match": 1, "player": [*"xyz"], "win": [1, 1, 0]}))
+    assert ranking.table["ties"].to_list() == [1, 1, 0]
+    assert "read as tied; if they are a team" in caplog.text
+
+
+def test_a_gap_is_not_taken_for_the_best_time(orders):
+    with pytest.raises(InputError, match="line 3: a gap to the winner"):
+        orders("race,driver,time\n1,ana,1:37:33.5\n1,bo,+5.6\n", better="lower")
 
 
 def test_rows_in_any_order_and_any_block_by_every_route(orders, file):

@@ -28,7 +28,7 @@ _RESULTS = {
 #: Each of these may tell apart contests of one name, as the field PART + its name.
 PARTS = (
     *("season", "year", "date", "round", "heat", "stage", "session", "metric", "run", "seed"),
-    *("trial", "fold"),
+    *("trial", "fold", "turn", "category", "division", "group", "gender", "sex"),
 )
 PART = "part "
 FIELDS = ("contest", "item", "team", *_RESULTS)
@@ -36,9 +36,11 @@ FIELDS = ("contest", "item", "team", *_RESULTS)
 _LOWER = (
     *("time", "loss", "error", "errors", "err", "rmse", "mae", "mse", "mape", "wer", "cer", "fid"),
     *("perplexity", "ppl", "nll", "logloss", "latency", "runtime", "duration", "seconds", "cost"),
-    *("strokes", "penalty", "regret", "laptime"),
+    *("strokes", "penalty", "regret", "laptime", "price", "bits", "bpb", "brier", "ece"),
 )
 _UNITS = ("rate", "s", "ms", "sec", "min", "mean", "avg")
+_SPREAD = re.compile(r"(?i)(\b|_)(std_?(err|error|dev)?|stdev|sd|se|sem|ci(95)?)\W*(,\w+)?$")
+_SHORT = 3  # words in a title that may be a measure with its qualifier, as "WER (test clean)" is
 
 
 def participants(columns: Header) -> dict[str, str]:
@@ -64,7 +66,13 @@ def participants(columns: Header) -> dict[str, str]:
 
 
 def seems_lower(name: str, anywhere: bool = True) -> bool:
-    """Whether this names a measure of which less is better. In a title, only its end does."""
+    """Whether this names a measure of which less is better. In a long title, only its end does."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
     words = [word for word in words if word not in _UNITS]
-    return "↓" in name or any(word in _LOWER for word in words[0 if anywhere else -1 :])
+    start = 0 if anywhere or len(words) <= _SHORT else -1
+    return "↓" in name or any(word in _LOWER for word in words[start:])
+
+
+def is_spread(name: str) -> bool:
+    """Whether this names the uncertainty of another score, as acc_stderr does."""
+    return bool(_SPREAD.search(name[-99:]))

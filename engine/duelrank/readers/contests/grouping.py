@@ -20,12 +20,14 @@ from duelrank.readers.account import Account
 from duelrank.readers.contests.columns import FIELDS, PART
 from duelrank.readers.contests.entrants import Entrants, firsts, grouped, repeated
 from duelrank.readers.contests.parts import contests_of, names_of, sides_of
-from duelrank.readers.contests.values import margins_of, values_of
+from duelrank.readers.contests.values import check_winners, margins_of, values_of
 from duelrank.readers.layout import Layout
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.tables import Rows
 
 _TOTAL = r"(?i)^(totals?|average|avg\.?|overall)$"
+# As items, these may be real: a baseline is often called "mean".
+_SUMMARY = _TOTAL + r"|^(wins|(mean|median|average|avg\.?)([ _](rank|score))?)$"
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ class Grouping:
         if not len(rows):
             return None
 
-        contest, sieve = contests_of(entrants, name, item, layout, self.account), Sieve(len(rows))
+        contest = contests_of(entrants, name, item, value, layout, self.account)
+        check_winners(entrants, contest, value, layout)
+        sieve = Sieve(len(rows))
         sieve.refuse(
             repeated(grouped(contest, item)),
             lambda row: (
@@ -88,8 +92,10 @@ class Grouping:
         contests = series(names)
         asides = (contests.str.contains("^(#|```|$)")).to_numpy()  # comments and code fences too
         sieve.skip((item == items.blank) & asides[name], BLANK)
-        for texts, codes in ((contests, name), (items.series, item)):
-            sieve.skip(texts.str.contains(_TOTAL).to_numpy()[codes], "of totals")
+        rules = items.series.str.contains("^:?---+:?$").to_numpy()  # as under Markdown's header
+        sieve.skip(rules[item], BLANK)
+        for texts, codes, total in ((contests, name, _SUMMARY), (items.series, item, _TOTAL)):
+            sieve.skip(texts.str.contains(total).to_numpy()[codes], "of totals")
         if column("contest") in names:
             rows = name == names.index(column("contest"))
             rows[rows] = [items.name(each) == column("item") for each in item[rows]]

@@ -33,18 +33,20 @@ def names_of(entrants: Entrants, case: str | None) -> tuple[Ints, list[str]]:
 
 
 def contests_of(
-    entrants: Entrants, name: Ints, item: Ints, layout: Layout, account: Account
+    entrants: Entrants, name: Ints, item: Ints, value: Floats, layout: Layout, account: Account
 ) -> Ints:
-    """Contests of one name are several, if another column explains why items repeat in them."""
-    contest, fields = name, layout.fields
+    """Contests of one name are several, if another column explains repeated items or winners."""
+    contest, fields, placed = name, layout.fields, "place" in entrants.columns
     repeats = repeated(grouped(contest, item)).sum()
     further = [field for field in entrants.columns if field.startswith(PART)]
     for field in ["voter"] * ("voter" in entrants.columns) + further:
-        # A place has no meaning outside its own ballot, or its own season.
-        always = field in ("voter", PART + "season") and "place" in entrants.columns
-        if not (repeats or always):
-            continue
+        if not (repeats or placed):
+            break
         parted = grouped(contest, entrants.numbered(field)[0])
+        # A place has no meaning outside its own ballot, its own season, or its own winner's heat.
+        always = placed and (
+            field in ("voter", PART + "season") or _each_won(entrants, contest, parted, value)
+        )
         left, sizes = repeated(grouped(parted, item)).sum(), np.bincount(parted)
         more = len(sizes) > len(np.unique(contest))
         if more and (left < repeats or always) and (sizes[parted] > 1).mean() > 0.5:
@@ -54,12 +56,25 @@ def contests_of(
     return grouped(contest, contest * 0)
 
 
+def _each_won(entrants: Entrants, contest: Ints, parted: Ints, place: Floats) -> bool:
+    """Whether the parts of contests have winners of their own, who are not of one team."""
+    whole = contest[firsts(parted, np.ones(len(parted), np.bool_))]
+    split, first = np.bincount(whole)[whole] > 1, place == place.min()
+    if "team" in entrants.columns:
+        team, _ = entrants.numbered("team")
+        first[first] = (team[first] == 0) | ~repeated(grouped(contest[first], team[first]))
+    return bool((np.bincount(parted, first)[split] > 0).sum() > MOSTLY * split.sum())
+
+
 def sides_of(
     entrants: Entrants, contest: Ints, value: Floats, sieve: Sieve, layout: Layout, account: Account
 ) -> tuple[Ints, Floats]:
     """Each row's side, and that side's result."""
     alone = np.arange(len(contest))
     if "team" not in entrants.columns:
+        if "won" in entrants.columns and repeated(contest[value == 1]).any():
+            remark = "a contest's winners are read as tied; if they are a team, give its column"
+            account.remark("winners", remark + " with --column team=COLUMN")
         return alone, value
     team, teams = entrants.numbered("team")
     side = grouped(contest, np.where(team > 0, team, len(teams) + alone))

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from duelrank.errors import InputError
-from duelrank.events.columns import Column, Floats, take
+from duelrank.events.columns import Column, Floats, as_text, distinct, take
 from duelrank.events.numbers import MISSING, Numbers, shown_text
 from duelrank.events.scores import BOUNDS
 from duelrank.events.sieve import Sieve
@@ -57,7 +57,7 @@ def scores(column: Column, numbers: Numbers, sieve: Sieve) -> Floats:
     def parse(cell: str) -> float:
         if _CLOCK.fullmatch(text := cell.strip()):
             return sum(float(part) * 60.0**k for k, part in enumerate(text.split(":")[::-1]))
-        found = _MEASURED.fullmatch(text)
+        found = _MEASURED.fullmatch(text.strip("*†‡"))  # A paper marks its best, and its footnotes.
         return float(found[1]) if found else _word(cell, "a score")
 
     values = np.array(numbers.read(column, plain := Sieve(sieve.size), "score", BOUNDS))
@@ -65,6 +65,18 @@ def scores(column: Column, numbers: Numbers, sieve: Sieve) -> Floats:
         values[rows] = (own := Sieve(len(rows))).apply(parse, take(column, rows), np.nan)
         sieve.adopt(own, rows=rows)
     return values
+
+
+def are_times(column: Column, sieve: Sieve) -> bool:
+    """Whether the scores start with a clock's. If so, a gap such as +5.6 is refused."""
+    _, start = distinct(as_text(take(column, np.arange(min(sieve.size, 1_000)))))
+    if not any(_CLOCK.fullmatch((cell or "").strip()) for cell in start):
+        return False
+    codes, texts = distinct(as_text(column))
+    gaps = np.array([(text or "").lstrip().startswith("+") for text in texts])
+    cause = "a gap to the winner is not a time; give each its whole time, or its place"
+    sieve.refuse(gaps[codes], lambda _: cause)
+    return True
 
 
 def _word(cell: str, kind: str) -> float:

@@ -8,7 +8,7 @@ from duelrank.events.fields import key
 from duelrank.events.numbers import Numbers
 from duelrank.events.sieve import Sieve
 from duelrank.readers.contests import results
-from duelrank.readers.contests.columns import PART, TASKS, seems_lower
+from duelrank.readers.contests.columns import MODELS, PART, TASKS, is_spread, seems_lower
 from duelrank.readers.contests.entrants import Entrants, firsts
 from duelrank.readers.layout import Layout
 from duelrank.readers.options import ReadOptions
@@ -44,19 +44,24 @@ def values_of(
     elif "won" in columns:
         value = results.wins(columns["won"], sieve)
     else:
+        lower = _lower(entrants, results.are_times(columns["score"], sieve), layout, options)
         value = results.scores(columns["score"], numbers, sieve)
-        value = np.where(np.isfinite(value) & ~_lower(entrants, layout, options), -value, value)
-        if key(fields.column("contest")) in TASKS:  # The model was not run, and did not lose.
+        value = np.where(np.isfinite(value) & ~lower, -value, value)
+        if PART + "metric" in columns:
+            codes, metrics = entrants.numbered(PART + "metric")
+            sieve.skip(np.array(list(map(is_spread, metrics)))[codes], "of standard errors")
+        if key(fields.column("contest")) in TASKS or key(fields.column("item")) in MODELS:
+            # The model was not run, and did not lose.
             sieve.skip(np.isnan(value) & ~sieve.refused(), "without a score")
     sieve.skip(value == results.ABSENT, "of one who did not start")
     return np.where(np.isnan(value), np.inf, value)
 
 
-def _lower(entrants: Entrants, layout: Layout, options: ReadOptions) -> Mask:
+def _lower(entrants: Entrants, timed: bool, layout: Layout, options: ReadOptions) -> Mask:
     """The rows in which the lower score is the better. Raises InputError."""
     score = layout.fields.column("score")
     lower, unused = np.full(len(entrants), options.better == "lower"), set(options.lower)
-    doubts = [score] if seems_lower(score) else []
+    doubts = [score] if timed or seems_lower(score) else []
     for field in entrants.columns.keys() & {"contest", PART + "metric"}:
         codes, texts = entrants.numbered(field)
         lower |= np.isin(texts, options.lower)[codes] if options.lower else False
@@ -67,6 +72,26 @@ def _lower(entrants: Entrants, layout: Layout, options: ReadOptions) -> Mask:
     if doubts and not (options.better or options.lower):
         raise InputError(f"less of {quote(doubts[0])} may be better; {BETTER}")
     return lower
+
+
+def check_winners(entrants: Entrants, contest: Ints, place: Floats, layout: Layout) -> None:
+    """Beside wins, a position may be a role, and a rank a rating. Raises InputError."""
+    if not {"place", "won"} <= entrants.columns.keys() or "place" in layout.declared:
+        return
+    won = results.wins(entrants.columns["won"], Sieve(len(place)))
+    last = np.full(contest.max() + 1, -np.inf)  # of each contest's winners
+    np.maximum.at(last, contest[won == 1], place[won == 1])
+    crossed = np.unique(contest[(won > 1) & np.isfinite(won) & (place < last[contest])])
+    if len(crossed) > (1 - MOSTLY) * len(last):
+        raise _two_orders(layout, "won")
+
+
+def _two_orders(layout: Layout, field: str) -> InputError:
+    place, other = map(layout.fields.column, ("place", field))
+    return InputError(
+        f"{quote(place)} and {quote(other)} give different orders; choose one with "
+        f"--column place={place} or --column {field}={other}"
+    )
 
 
 def margins_of(
@@ -89,9 +114,5 @@ def margins_of(
     if max(falls, rises) >= AGREEING * (falls + rises):
         return score if falls >= rises else -score
     if "place" in given and "place" not in layout.declared:
-        place, other = map(layout.fields.column, ("place", "score"))
-        raise InputError(
-            f"{quote(place)} and {quote(other)} give different orders; choose one with "
-            f"--column place={place} or --column score={other}"
-        )
+        raise _two_orders(layout, "score")
     return None

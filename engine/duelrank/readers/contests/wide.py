@@ -1,5 +1,6 @@
 """A table with a row for each item and a column for each contest, or the other way round."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from duelrank.events.numbers import Numbers
 from duelrank.events.sieve import Sieve
 from duelrank.readers.account import Account
 from duelrank.readers.contests import results
-from duelrank.readers.contests.columns import CONTESTS, ITEMS, MODELS, TASKS, TEAMS
+from duelrank.readers.contests.columns import CONTESTS, ITEMS, MODELS, TASKS, TEAMS, is_spread
 from duelrank.readers.contests.values import BETTER
 from duelrank.readers.header import Header
 from duelrank.readers.request import Request
@@ -22,9 +23,11 @@ SHOWN = 20  # columns that are named on standard error
 
 _DETAILS = ("date", "timestamp", "voter", "judge", "season", "seed", "run", "fold", "metric")
 # Numbers about a row, which a leaderboard prints beside its results.
-_ASIDE = (
-    *("average", "avg", "mean", "median", "total", "overall", "sum", "rank", "id", "index", "n"),
-    *("params", "parameters", "paramsb", "size", "year", "no", "unnamed0", "#", "weight", "count"),
+_ASIDE = re.compile(
+    r"(average|avg|mean|median|total|overall|sum)(score|acc|accuracy|points)?"
+    r"|(arena|average|avg|mean|overall)?rank|(release)?year|(model)?size[bm]?|context(length|window)"
+    r"|(n|num)?(params|parameters)[bm]?|(n|num)?(samples|instances|features|classes)"
+    r"|hub|likes|downloads|votes|id|index|n|no|unnamed0|#|weight|count"
 )
 
 
@@ -53,7 +56,8 @@ def lengthened(
     for k, name in others if batches else ():
         column = end_to_end([rows.columns[str(k)] for rows in batches])
         values = results.scores(column, numbers, sieve := Sieve(len(column)))
-        if key(name) not in _ASIDE and np.isfinite(values).sum() > sieve.refused().sum():
+        aside = _ASIDE.fullmatch(key(name)) or is_spread(name)
+        if not aside and np.isfinite(values).sum() > sieve.refused().sum():
             scored[k] = np.where(sieve.refused(), np.inf, values)  # A bad cell is refused later.
         elif filled(column).any():
             unread.append(quote(name.strip()))
