@@ -109,8 +109,15 @@ def remarks(document: Row) -> list[str]:
         chance = percent(top["probability"] or 1e-9)  # Sampling can miss a chance, not rule it out.
         totals += f" The top {top['k']} is {state}: {chance} likely to be right."
     lines.append(totals)
-    for name, effect in (document.get("fit") or {}).get("effects", {}).items():
+    fit = document.get("fit") or {}
+    for name, effect in fit.get("effects", {}).items():
         lines.append(f"Effect of {name}: {_effect(effect['value'], effect['se'])}.")
+    if ties := fit.get("ties"):
+        lines.append(f"Equals tie {percent(1 / (1 + 2 * math.exp(-ties['value'])))} of the time.")
+    if drift := fit.get("drift"):
+        lines.append(
+            f"Ratings are as of the end, and wander by {drift['points']:,.0f} points a year."
+        )
     if any(row["provisional"] for row in document["items"]):
         lines.append("? marks a provisional rating, with too few results to say much.")
     return [printable(line) for line in [*lines, *document["notes"]]]
