@@ -1,6 +1,7 @@
 """Publish one view's rankings: every row at once, and the reports without holding up the next."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,6 +22,7 @@ from duelrank.publishing.moves import Moves, Refined
 from duelrank.publishing.pace import Pace
 from duelrank.publishing.patches import Chain
 from duelrank.publishing.ratings import RatingSet
+from duelrank.publishing.ration import Ration
 from duelrank.storage.errors import Fenced, StoreError
 from duelrank.storage.format import FormatError
 from duelrank.storage.leases import Lease
@@ -34,7 +36,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 FEW_ITEMS = 1_000  # Up to here the whole table goes out with each head,
-FEW_TALLIES = 5_000  # and up to here the edition too.
+FEW_TALLIES = 5_000  # and up to here the edition too, while its ration lasts.
+PAIRS_SECONDS = 1.0  # for which a busy small view's candidates for pairs may stand
 
 
 class Publisher:
@@ -55,10 +58,10 @@ class Publisher:
         self._moves: Moves | None = None
         self._refined: tuple[Moves, Refined] | None = None  # from the last edition
         self._ratings: RatingSet | None = None
-        self._details: tuple[object, int] = (
-            None,
-            0,
-        )  # their revision, and the version that wrote them
+        # Their revision, and the version that wrote them.
+        self._details: tuple[object, int] = None, 0
+        self._ration = Ration()
+        self._paired = -math.inf, 0  # when a head last carried candidates, and its length
         self._owed: tuple[Ranking, Document] | None = None  # a head that has no edition yet
         self._writer: Thread | None = None
         self._failed: tuple[Ranking, Document] | None = None  # what the writer could not store
@@ -95,15 +98,16 @@ class Publisher:
     def publish(self, ranking: "Ranking", view: "View") -> None:
         """Call this right after the refit, before the ledger takes anything more."""
         self._take_refined()
-        together = (
-            len(ranking) <= FEW_ITEMS and len(view.ledger) <= FEW_TALLIES and not self._writing
-        )
+        small = len(ranking) <= FEW_ITEMS and len(view.ledger) <= FEW_TALLIES
+        together = small and self._ration.allows and not self._writing
         summary = self._publish_rows(ranking, view, together)
         if together:
+            self._ration.spend()
             self._owe_nothing()
         else:
             self._owed = ranking, summary
             self._start_edition(view)
+        self._ration.note_head()
 
     def publish_error(self, message: str, options: ViewOptions | None = None) -> None:
         """Replace the ranking with the reason why there is none."""
@@ -125,6 +129,7 @@ class Publisher:
     def reset(self) -> None:
         """Blank what other programs read of the store, since the view may now hide more."""
         message = "the view has changed and is being refitted"
+        self._ration = Ration()  # Its reports are of the old options.
         if not self._name.startswith(PRIVATE):
             head = self._absence(self._next_stamp(), "refitting", message)
             self._store.publish(self._lease, self._name, head, {})
@@ -145,20 +150,18 @@ class Publisher:
 
         few = len(ranking) <= FEW_ITEMS
         if few:
-            self._moves, blobs = (
-                None,
-                self._drop_chain() | {CANDIDATES: pack_rows(ranking.candidates)},
-            )
+            self._moves, blobs = None, self._drop_chain()
         elif self._moves and self._chain:
-            follows, (chain, blobs) = (
-                self._chain.newest_blob,
-                self._moves.write(ranking, view.exact),
-            )
+            follows = self._chain.newest_blob
+            chain, blobs = self._moves.write(ranking, view.exact)
         else:
             self._moves = Moves(version)
             chain, blobs = self._moves.write(ranking, view.exact)
             blobs |= self._drop_chain()
         blobs |= self._changed_details(view, version)
+        if few and (with_edition or details.DETAILS in blobs or self._pairs_lag(ranking)):
+            blobs[CANDIDATES] = pack_rows(ranking.candidates)
+            self._paired = time.monotonic(), len(ranking)
         rows, more = pack_rows(ranking.table if few else ranking.head), (chain, self._details[1])
         latest = Latest(summary, rows, len(ranking.head), None, self.seal, view.advice, *more)
         blobs[HEAD] = latest.encode()
@@ -183,6 +186,10 @@ class Publisher:
             return False
         old, new = (each.source.standings.names for each in (self.shown[0], ranking))
         return not view.options.aliases or new.head(len(old)).equals(old)
+
+    def _pairs_lag(self, ranking: "Ranking") -> bool:
+        written, length = self._paired
+        return length != len(ranking) or time.monotonic() - written >= PAIRS_SECONDS
 
     def _drop_chain(self) -> Blobs:
         return dict.fromkeys(self._chain.blobs() if self._chain else ())
@@ -210,7 +217,8 @@ class Publisher:
         owed = self._due
         if owed is None or view.changed:
             return  # With a changed view, the tallies are no longer those of that head.
-        if self._pace.take_turn(self):
+        if self._ration.allows and self._pace.take_turn(self):
+            self._ration.spend()
             self._owed = self._failed = None
             try:
                 work = owed[1], Contents(owed[0], view, time.time()), self._moves
@@ -285,10 +293,9 @@ class Publisher:
     def _write(self, summary: Document, contents: Contents, moves: Moves | None) -> None:
         ranking = contents.ranking
         try:
-            if moves:
-                self._put({CANDIDATES: pack_rows(ranking.candidates)})
-                if refined := Refined.of(ranking):
-                    self._refined = moves, refined
+            self._put({CANDIDATES: pack_rows(ranking.candidates)})
+            if moves and (refined := Refined.of(ranking)):
+                self._refined = moves, refined
             for blobs in self._writes(summary, contents):
                 self._put(blobs)
         except Fenced:

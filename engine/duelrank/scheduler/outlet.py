@@ -34,10 +34,7 @@ class Outlet:
         self._owed = False  # a publish, even if the ledger has nothing new
         self._rough = False  # The last ranking lagged a batch fit.
         self._broken: Inbox | None = None  # what has changed since an unexpected failure
-        self._described = (
-            0,
-            0,
-        )  # the revision of the details, and the declared items, last published
+        self._described = 0, 0  # as last published: the details' revision, and the declared items
         self._error: str | None = None
         self._top: set[str] | None = None
 
