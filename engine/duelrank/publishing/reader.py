@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from duelrank.certainty import pairs
-from duelrank.errors import FitError, quote
+from duelrank.errors import FitError, nearest, quote
 from duelrank.events.values import parse_name
 from duelrank.options import ViewOptions
 from duelrank.publishing import reports
@@ -28,6 +28,7 @@ Result = TypeVar("Result")
 
 PATIENCE = 1.0  # seconds to wait for what is on its way
 FRAME_ROWS = 20_000  # in each piece of a download
+HINT_ROWS = 1_000  # among which a mistyped name's nearest is sought
 
 
 class Choice(NamedTuple):
@@ -164,6 +165,22 @@ class Reader:
 
         return self._patiently(read)
 
+    def absent(self, names: Sequence[str]) -> list[str]:
+        """Those that have no row for this audience, under an alias either."""
+
+        def read() -> list[str]:
+            if not self.version:
+                raise Missing("this ranking")
+            final = ((name, self.options.aliases.get(name, name)) for name in names)
+            return [name for name, item in final if self._find(item) is None]
+
+        return self._patiently(read)
+
+    def require(self, names: Sequence[str]) -> None:
+        """Raise NotFound for the first that is absent."""
+        for name in self.absent(names):
+            raise _no_item(name, [row["item"] for row in self.page(HINT_ROWS)["items"]])
+
     def details(self, names: Sequence[str]) -> dict[str, Row]:
         """Of those that have any."""
         details = self._patiently(lambda: self._version.details)
@@ -256,10 +273,13 @@ class Reader:
             chosen = np.setdiff1d(_array(chosen), hidden, assume_unique=True)
         return chosen
 
+    def _find(self, name: str) -> int | None:
+        return None if name in self._hidden else self._version.sheet.position(name)
+
     def _position(self, item: str) -> int:
         name = parse_name(item, "item")
-        if name in self._hidden or (position := self._version.sheet.position(name)) is None:
-            raise NotFound(f"{quote(name)} is not an item of this ranking")
+        if (position := self._find(name)) is None:
+            raise _no_item(name)
         return position
 
     def _start_around(self, item: str, chosen: range | Array, limit: int) -> int:
@@ -289,6 +309,10 @@ def view_names(store: Store, board: str, *, operator: bool) -> list[str]:
         if view in config.views and config.views[view].split and value not in hidden:
             names.add(part)
     return sorted(names, key=lambda name: (name.split(":")[0] != "default", name.split(":")))
+
+
+def _no_item(name: str, known: Sequence[str] = ()) -> NotFound:
+    return NotFound(f"{quote(name)} is not an item of this ranking{nearest(name, known)}")
 
 
 def _array(positions: range | Array) -> Array:

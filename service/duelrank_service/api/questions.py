@@ -1,4 +1,7 @@
-"""Routes for questions that only the board's scheduler can answer, since it has the fit."""
+"""Routes for questions that only the board's scheduler can answer, since it has the fit.
+
+A question passes through the store, so it never carries a name without a row: that may be erased.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -20,8 +23,10 @@ from duelrank.questions.wire import Answer, Question
 from duelrank_service.api.access import is_operator, may_read
 from duelrank_service.api.messages import ViewName, reader_of, tagged
 from duelrank_service.api.openapi import route
+from duelrank_service.api.readings import read
 
 TEAM, LOBBY, CURVES = 50, 200, 20  # the most names in a side, a lobby and a history
+STAND_IN = "\U0010fffd unrated {:03}"  # for a player without a row, in a private-use character
 
 Side = Annotated[list[str], Query(max_length=TEAM, description="An item; repeat it for a team.")]
 Features = Annotated[
@@ -101,7 +106,8 @@ async def compare(
 ) -> Response:
     """Two items or teams: which is better, and how their next game will go."""
     values = tuple(sorted(dict(map(_feature, feature)).items()))
-    return await _ask(request, board, view, kinds.Compare(_names(a, "a"), _names(b, "b"), values))
+    kind = kinds.Compare(_names(a, "a"), _names(b, "b"), values)
+    return tagged(request, await _ask(request, board, view, kind))
 
 
 @router.get("/balance", **route(may_read, Balance))
@@ -113,7 +119,15 @@ async def balance(
     view: ViewName = "default",
 ) -> Response:
     """The fairest split of these players into teams, the strongest first."""
-    return await _ask(request, board, view, kinds.Balance(_names(sorted(item), "item"), teams))
+    players = sorted(_names(item, "item"))
+    unrated = await read(request, board, view, None, lambda reader: reader.absent(players))
+    stand_ins = {name: STAND_IN.format(k) for k, name in enumerate(unrated)}
+    kind = kinds.Balance(tuple(stand_ins.get(name, name) for name in players), teams)
+    split = msgspec.json.decode(await _ask(request, board, view, kind), type=Balance)
+    real = {stand_in: name for name, stand_in in stand_ins.items()}
+    for names in (*split.teams, split.unrated):
+        names[:] = sorted(real.get(name, name) for name in names)
+    return tagged(request, split)
 
 
 @router.get("/history", **route(may_read, History))
@@ -124,24 +138,27 @@ async def get_history(
     view: ViewName = "default",
 ) -> Response:
     """These items' ratings by the time of the events, with their intervals."""
-    return await _ask(request, board, view, kinds.History(_names(item, "item")))
+    return tagged(request, await _ask(request, board, view, kinds.History(_names(item, "item"))))
 
 
 @router.get("/fragility", **route(may_read, Fragility))
 async def get_fragility(request: Request, board: str, view: ViewName = "default") -> Response:
     """A small number of events whose removal changes the top K, and who would leave and enter."""
-    return await _ask(request, board, view, kinds.Fragility())
+    return tagged(request, await _ask(request, board, view, kinds.Fragility()))
 
 
-async def _ask(request: Request, board: str, view: str, kind: kinds.Kind) -> Response:
+async def _ask(request: Request, board: str, view: str, kind: kinds.Kind) -> msgspec.Raw:
     def send() -> Future[Answer]:
-        version = reader_of(request, board, view).version  # It refuses what may not be seen.
+        reader = reader_of(request, board, view)  # It refuses what may not be seen.
+        if kind.named:
+            reader.require(kind.named)
         asker: Asker = request.app.state.asker
-        return asker.ask(Question(board, view or "default", is_operator(request), kind), version)
+        question = Question(board, view or "default", is_operator(request), kind)
+        return asker.ask(question, reader.version)
 
     # Others may share the question, so a client that leaves does not cancel it.
     answer = await asyncio.shield(asyncio.wrap_future(await run_in_threadpool(send)))
-    return tagged(request, answer.document())
+    return answer.document()
 
 
 def _names(given: list[str], parameter: str) -> tuple[str, ...]:

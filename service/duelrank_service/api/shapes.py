@@ -243,15 +243,6 @@ class Voters(Published):
     total: int
 
 
-class Listing(Struct):
-    name: str
-    views: list[str]
-
-
-class Boards(Struct):
-    boards: list[Listing]
-
-
 class Items(Struct):
     items: list[Name | Described]
 

@@ -152,8 +152,8 @@ def test_without_a_scheduler_the_wait_ends(serve, monkeypatch):
     monkeypatch.setattr(asker, "WAIT_SECONDS", 0.2)
     api = serve(schedule=False)
     api.put(B, json={}).raise_for_status()
-    answer = compare(api)
-    assert (answer.status_code, answer.headers["Retry-After"]) == (503, "1")
+    for answer in (compare(api), api.get(f"{B}/fragility")):
+        assert (answer.status_code, answer.headers["Retry-After"]) == (503, "1")
 
 
 def test_the_public_fills_only_its_own_queue_and_stops_no_refit(
@@ -179,4 +179,19 @@ def test_erasure_reaches_the_questions_in_a_sqlite_file(serve, league, tmp_path,
     assert compare(api, b="forget-me").is_success
     api.delete(f"{B}/items/forget-me").raise_for_status()
     wait_until(lambda: not api.store.config("b").erasing)
+    assert compare(api, b="forget-me").status_code == 404
+    assert api.get(f"{B}/history?item=forget-me").status_code == 404
+    split = api.get(f"{B}/balance?item=oak&item=forget-me&item=elm&item=new").json()
+    assert split["unrated"] == ["forget-me", "new"]
+    assert sorted(split["teams"][0] + split["teams"][1]) == ["elm", "forget-me", "new", "oak"]
+    assert api.get(f"{B}/balance?item=forget-me&item=forget-me").status_code == 422
     assert not any(b"forget-me" in file.read_bytes() for file in tmp_path.glob("api.db*"))
+
+
+def test_a_question_may_use_an_old_name(serve, league):
+    api = serve()
+    api.feed(league)
+    api.put(f"{B}/views/default", json={"aliases": {"elm": "ulmus"}}).raise_for_status()
+    api.until(f"{B}/items/ulmus", bool)
+    assert odds(compare(api).json()) == pytest.approx(odds(compare(api, b="ulmus").json()), 1e-3)
+    assert api.get(f"{B}/balance?item=elm&item=oak").json()["unrated"] == []
