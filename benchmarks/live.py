@@ -43,8 +43,16 @@ class Watcher(asyncio.Protocol):
         return np.maximum(shown - acknowledged, 0)
 
 
-def resident_megabytes(pid):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+def process_files(service, name):
+    """The text of /proc/PID/NAME, for the server and for each of its workers."""
+    pids = service.process.pid, *service.workers.values()
+    return [Path(f"/proc/{pid}/{name}").read_text() for pid in pids]
+
+
+def resident_megabytes(service):
+    """Pages that the processes share, such as libraries', count once for each."""
+    statuses = process_files(service, "status")
+    return sum(int(re.search(r"VmRSS:\s*(\d+)", status)[1]) for status in statuses) / 1024
 
 
 async def run(service, bodies, seconds):
@@ -74,7 +82,7 @@ async def run(service, bodies, seconds):
             acknowledged.append(time.perf_counter())
             counts.append(total := total + size)
             if number % 10 == 0:
-                memory.append(resident_megabytes(service.process.pid))
+                memory.append(resident_megabytes(service))
     rate = posts * size / (acknowledged[-1] - started)
     await all_shown()
     for transport, _ in joined:

@@ -47,7 +47,7 @@ def main(periods):
             if second % PERIOD == 0:
                 metrics = service.http.get("/metrics").text
                 tallies = float(re.search(r"duelrank_tallies\{.*\} (\S+)", metrics)[1])
-                megabytes = resident_megabytes(service.process.pid)
+                megabytes = resident_megabytes(service)
                 print(
                     f"| {second:,} | {second * RATE:,} | {tallies:,.0f} | {megabytes:.0f} |",
                     flush=True,

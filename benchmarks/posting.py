@@ -13,6 +13,7 @@ from pathlib import Path
 
 from benchmarks import combined, wire, workloads
 from benchmarks.http import post_all
+from benchmarks.live import process_files
 from benchmarks.measure import QUICK, report
 from tests.servers.service import Service
 
@@ -30,8 +31,8 @@ CASES = [
 
 
 def cpu_seconds(service):
-    fields = Path(f"/proc/{service.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    stats = (stat.rpartition(")")[2].split() for stat in process_files(service, "stat"))
+    return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
 
 
 def bodies_of(full, items, size, events):
