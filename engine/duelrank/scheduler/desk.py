@@ -15,7 +15,6 @@ from duelrank.questions.wire import Answer, Question, Reply, Request
 from duelrank.scheduler.shown import Shown
 from duelrank.scheduler.worker import Worker
 from duelrank.storage.errors import StoreError
-from duelrank.storage.format import FormatError
 from duelrank.storage.messages import Messages
 
 log = logging.getLogger(__name__)
@@ -42,6 +41,8 @@ class Desk:
 
     def take(self, request: Request) -> None:
         """One that finds the queue full is dropped. Its asker repeats it for a while."""
+        if self._recall(request):  # It waits for neither the work in hand nor the rest after that.
+            return
         with self._changed:
             queue = self._queues[request.question.operator]
             if request in queue or len(queue) < WAITING:
@@ -54,8 +55,7 @@ class Desk:
                 stop.wait(min(POLL_SECONDS, self._free_at - time.monotonic()))
             elif request := self._next():
                 started = time.monotonic()
-                with suppress(StoreError, FormatError):  # The asker sees an outage for itself.
-                    self._serve(request)
+                self._serve(request)
                 since = min(max(self._free_at, started - BURST_SECONDS), started)
                 self._free_at = since + (time.monotonic() - started) / SHARE
 
@@ -73,20 +73,38 @@ class Desk:
 
     def _serve(self, request: Request) -> None:
         """Says nothing while the worker is behind the asker, who will ask again."""
-        question, key = request.question, (request.question, request.revision)
-        worker = self._workers.get(question.board)
-        if worker is None or (shown := worker.showing.find(request)) is None:
+        if self._recall(request) or not (found := self._find(request)):
             return
-        answer, started = self._memo.get(key), time.monotonic()
-        self._costly = {each: until for each, until in self._costly.items() if until > started}
-        if answer is None or (answer.version != shown.version and key not in self._costly):
-            if (answer := _answer(request, shown, worker)) is None:
-                return
+        key, started = (request.question, request.revision), time.monotonic()
+        if (answer := _answer(request, *found)) is None:
+            return
+        with self._changed:
             self._memo.put(key, answer)
+            self._costly = {each: until for each, until in self._costly.items() if until > started}
             if (took := time.monotonic() - started) > COSTLY_SECONDS:
                 self._costly[key] = started + took * (1 + COSTLY_LIFE)
+        self._reply(request, answer, found[1])
+
+    def _recall(self, request: Request) -> bool:
+        """Send the answer if it is known and still stands, and say whether it was."""
+        if not (found := self._find(request)):
+            return False
+        (shown, worker), key = found, (request.question, request.revision)
+        with self._changed:
+            answer, costly = self._memo.get(key), time.monotonic() < self._costly.get(key, 0)
+        if answer is None or not (costly or answer.version == shown.version):
+            return False
+        self._reply(request, answer, worker)
+        return True
+
+    def _find(self, request: Request) -> tuple[Shown, Worker] | None:
+        worker = self._workers.get(request.question.board)
+        return (shown, worker) if worker and (shown := worker.showing.find(request)) else None
+
+    def _reply(self, request: Request, answer: Answer, worker: Worker) -> None:
         if worker.showing.revision == request.revision:  # Else it may hold a name since erased.
-            self._store.send(request.box, msgspec.json.encode(Reply(request, answer)).decode())
+            with suppress(StoreError):  # The asker sees an outage for itself.
+                self._store.send(request.box, msgspec.json.encode(Reply(request, answer)).decode())
 
 
 def _answer(request: Request, shown: Shown, worker: Worker) -> Answer | None:

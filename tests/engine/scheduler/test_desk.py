@@ -9,6 +9,7 @@ from duelrank.questions import memo
 from duelrank.questions.kinds import Fragility
 from duelrank.questions.wire import Answer, Question, Request
 from duelrank.scheduler import desk
+from duelrank.scheduler.shown import Showing
 
 
 def request(number, operator=False):
@@ -57,3 +58,18 @@ def test_the_memo_keeps_what_was_used_last(monkeypatch):
         kept.get("a")
         kept.put(key, Answer(1, key))
     assert [key for key in "abc" if kept.get(key)] == ["a", "c"]
+
+
+def test_a_costly_answer_is_repeated_at_once_while_the_desk_rests(monkeypatch):
+    clock, sent = Time(1_000), []
+    monkeypatch.setattr(desk, "time", clock)
+    monkeypatch.setattr(desk, "_answer", lambda *_: clock.wait(20) or Answer(1, "{}"))
+    worker = SimpleNamespace(showing=Showing("", {"default": (None, 1)}))
+    one = desk.Desk(SimpleNamespace(send=lambda *message: sent.append(message)), {"b": worker})
+    one._serve(request(1))
+    worker.showing = Showing("", {"default": (None, 2)})
+    one.take(request(2))
+    assert (len(sent), one._next()) == (2, None)
+    clock.wait(21 * desk.COSTLY_LIFE)
+    one.take(request(2))
+    assert (len(sent), one._next()) == (2, request(2))
