@@ -29,6 +29,7 @@ TEAM, LOBBY, CURVES = 50, 200, 20  # the most names in a side, a lobby and a his
 STAND_IN = "\U0010fffd unrated {:03}"  # for a player without a row, in a private-use character
 
 Side = Annotated[list[str], Query(max_length=TEAM, description="An item; repeat it for a team.")]
+Entrant = str | list[str]  # an item, or a team
 Features = Annotated[
     tuple[str, ...],
     Query(max_length=BOARD_DIMENSIONS, description="NAME=VALUE: a's value less b's. May repeat."),
@@ -72,10 +73,15 @@ class History(_About):
 
 
 class Removal(msgspec.Struct):
-    a: str
-    b: str
-    winner: Literal["a", "b", "tie", "both_bad"]
+    """A result of two sides, or a finishing order."""
+
     weight: float
+    a: Entrant = ""
+    b: Entrant = ""
+    winner: Literal["a", "b", "tie", "both_bad"] | None = None
+    order: list[Entrant] = []
+    places: list[int] = []
+    unplaced: list[Entrant] = []
 
 
 class Fragility(_About):
