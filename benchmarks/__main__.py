@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 SPEED = ["cold", "warm", "scale", "files", "http", "posting", "live", "store", "kafka"]
-SPEED += ["combined", "memory"]
+SPEED += ["combined", "memory", "freshness", "teams", "drift"]
 ACCURACY = ["prior", "coverage", "dependence", "answers", "pairs", "paper", "forecasts"]
 
 runs = {

@@ -24,7 +24,6 @@ from duelrank.readers.fixtures import Fixtures
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
 from duelrank.views import reports
-from duelrank.views.comparison import Comparer
 from duelrank.views.fragility import fragility
 from duelrank.views.history import history
 from duelrank.views.ranking import Ranking
@@ -128,11 +127,6 @@ class Board:
             for _ in read(data, options, settings, view, known=known, fixtures=fixtures):
                 pass
         return forecasts.forecast(self._exact(), fixtures.frame())
-
-    def balance(self, players: Iterable[str | int], teams: int = 2) -> dict[str, Any]:
-        """The fairest split of these players into `teams`."""
-        view = self._exact()
-        return Comparer(view.table, view.forecaster, view.options.aliases).balance(players, teams)
 
     def opponents(self, item: str | int) -> pl.DataFrame:
         """An item's wins, losses and ties against each opponent."""
@@ -240,8 +234,9 @@ def batch(
         data, reading, wanted, view, headings=headings, notes=notes, fixtures=fixtures
     ):
         board._count([tallies])
-        if "time" in tallies.rows.columns and len(dated := tallies.rows["time"].drop_nulls()):
-            times += [int(dated.to_numpy().min()), int(dated.to_numpy().max())]
+        for frame in tallies.frames:
+            if "time" in frame.columns and len(dated := frame["time"].drop_nulls()):
+                times += [int(dated.to_numpy().min()), int(dated.to_numpy().max())]
     if times and "time" not in kept.keep:
         board._view.span = span_of(min(times) // DAY * DAY, max(times) // DAY * DAY, DAY)
     board.refit()

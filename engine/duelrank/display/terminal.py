@@ -11,13 +11,13 @@ from rich.text import Text
 from duelrank.display.cells import amount, grid, remarks
 from duelrank.errors import printable
 
-_NAMES = ("item", "voter", "favourite")
+_NAMES = ("item", "voter", "favourite", "a", "b", "method")
 
 
 def table(document: Mapping[str, Any]) -> RenderableType:
     """A ranking document's items, with its summary underneath."""
     below = [Text(line, "dim") for line in remarks(document)]
-    return Group(_table(grid(document)), *below) if document["items"] else Group(*below)
+    return Group(drawn(grid(document)), *below) if document["items"] else Group(*below)
 
 
 def voters(rows: Sequence[Mapping[str, Any]]) -> RenderableType:
@@ -29,10 +29,10 @@ def voters(rows: Sequence[Mapping[str, Any]]) -> RenderableType:
         return "yes" if value is True else printable(value or "")
 
     columns = {name: [cell(name, row[name]) for row in rows] for name in rows[0]}
-    return _table({name: cells for name, cells in columns.items() if any(cells)})
+    return drawn({name: cells for name, cells in columns.items() if any(cells)})
 
 
-def _table(columns: Mapping[str, Iterable[str]]) -> Table:
+def drawn(columns: Mapping[str, Iterable[str]]) -> Table:
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in columns:
         if heading in _NAMES:  # In a narrow terminal a name folds, and no figure is cut.

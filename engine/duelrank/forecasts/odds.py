@@ -8,14 +8,11 @@ from scipy.sparse import csr_array
 
 from duelrank.arrays.compiled import Floats, Ints, Mask
 from duelrank.arrays.lineups import Lineups
+from duelrank.certainty.forecast import forecast
 from duelrank.certainty.probed import Unsolved
 from duelrank.errors import FitError
-from duelrank.models import ties
 from duelrank.views.view import View
 
-# A normal, by the trapezoid rule. For an error of up to 4 in score, it is right to 4 digits.
-_GRID = np.linspace(-6, 6, 49)
-_WEIGHTS = np.exp(-(_GRID**2) / 2) / np.exp(-(_GRID**2) / 2).sum()
 CHUNK = 4_096  # duels at a time, so that their grids stay in the cache
 
 
@@ -52,10 +49,11 @@ class Oddsmaker:
             values[:, -1], effects[-1] = signs.sum(axis=1), forecaster.extra
         margins = signs @ self._scores + values @ effects
         errors = np.sqrt(self._variances(signs, values, exact))
-        chances = np.empty((len(duels), 3))
+        chances, known = np.empty((len(duels), 3)), self.view.table.errors
+        ties = 1 - known.sampling.dispersion if known else 0.0, forecaster.log_tie
         for start in range(0, len(duels), CHUNK):
             rows = slice(start, start + CHUNK)
-            chances[rows] = self._averaged(margins[rows], errors[rows])
+            chances[rows] = forecast(forecaster.link, margins[rows], errors[rows], *ties)
         return chances
 
     @cached_property
@@ -101,20 +99,6 @@ class Oddsmaker:
         level = np.bincount(label)[label[strays]] ** -0.5
         groups = csr_array((level, (strays, label[strays])), shape=(self.items, self.items))
         return np.asarray(field * (signs @ groups).power(2).sum(axis=1))
-
-    def _averaged(self, margins: Floats, errors: Floats) -> Floats:
-        """Over normal errors. Ties are as in `certainty.forecast`."""
-        forecaster, known = self.view.forecaster, self.view.table.errors
-        grid = margins[:, None] + errors[:, None] * _GRID
-        if forecaster.log_tie is not None:
-            return np.stack([each @ _WEIGHTS for each in ties.chances(grid, forecaster.log_tie)], 1)
-        points = forecaster.link.probability(grid.ravel()).reshape(grid.shape)
-        tie = np.zeros(len(margins))
-        if rate := 1 - known.sampling.dispersion if known else 0.0:
-            most = 2 * np.minimum(points, 1 - points)
-            tie = np.minimum(rate * 4 * points * (1 - points), most).clip(0) @ _WEIGHTS
-        mean = points @ _WEIGHTS
-        return np.stack([mean - tie / 2, tie, 1 - mean - tie / 2], axis=1).clip(0, 1)
 
     def _padded(self, values: Floats | Mask) -> Floats:
         return np.pad(values, (0, self.items - len(values))).astype(np.float64)

@@ -67,12 +67,12 @@ def blend(
     means: Floats,
     meetings: float,
     lift: Lift,
-    experience: bool = False,
+    experience: float = 0.0,
 ) -> tuple[Prior, bool]:
     """From the evidence's `plain` ridge.
 
     `meetings` are the items' games with each contest in full, so that no half-life closes a gate.
-    A model that fits `experience` knows already where an item with few games stands.
+    As far as a model believes in `experience`, it knows where an item with few games stands.
     """
     items = int(graph.groups.active.sum())
     enough, loose = ramp(meetings / items, *GAMES), Prior(1 / items, NEWCOMERS, ties=1.0)
@@ -80,7 +80,7 @@ def blend(
     smoother, solved = lift(loose, min(0.3 / items, 1e-3)) if enough else (0.0, True)
     ladder = enough * ramp(smoother, *map(math.log, SMOOTHER))
     tour = enough * _tour(graph.groups, graph.games, means)
-    unlike = 0.0 if experience else tour
+    unlike = tour * (1 - experience)
     ridge = plain * (1 - unlike / 2)
     ridge *= min(loose.ridge / ridge, 1) ** ladder
     # In a widely spread field, neither the mean nor an item's opponents say much about it.
@@ -98,13 +98,13 @@ def ridge_for_mode(ridge: float, outwards: float, means: Floats) -> float:
     return ridge + float(np.clip(outwards / (dot(means, means) + BELIEF[1]), -ridge / 2, 0))
 
 
-def roughness(groups: Groups, games: Floats, scores: Floats, between: float) -> float:
-    """1 where opponents' scores are unrelated, and near 0 where they are close.
+def roughness(between: float, about_mean: float, weight: float) -> float:
+    """1 where opponents' strengths are unrelated, and near 0 where they are close.
 
-    `between` sums the squared gap in scores over all games.
+    Over all games, which have this `weight`, `between` sums the squared gap between the sides, and
+    `about_mean` each side's squared distance from the mean.
     """
-    centered, tiny = _centered(groups, games, scores), 5e-10 * float(games.sum())
-    return min((between + tiny) / (float(dot(centered, games * centered)) + tiny), 1.0)
+    return min((between + 1e-9 * weight) / (about_mean + 1e-9 * weight), 1.0)
 
 
 def _lift(
@@ -123,17 +123,20 @@ def _lift(
     system = Laplacian(graph.a, graph.b, weight, weight, precision, totals[:, 1] + precision)
     gradient = totals[:, 0] - precision * means
     step, _, solved = LinearSolver().solve(system, graph.groups, gradient, tolerance)
-    before, after = (
-        roughness(graph.groups, graph.games, scores, float(np.einsum("e,e,e", games, gap, gap)))
-        for scores, gap in ((means, apart), (means + step, graph.design.predict(means + step, ALL)))
-    )
-    return math.log(before / after), solved
+
+    def rough(scores: Floats, gap: Floats) -> float:
+        off = centered(graph.groups, graph.games, scores)
+        between = float(np.einsum("e,e,e", games, gap, gap))
+        return roughness(between, float(dot(off, graph.games * off)), graph.weight)
+
+    lifted = means + step
+    return math.log(rough(means, apart) / rough(lifted, graph.design.predict(lifted, ALL))), solved
 
 
 def _tour(groups: Groups, games: Floats, means: Floats) -> float:
     """By the correlation, over games, between a player's score and its log number of games."""
     games = np.maximum(games, 0)
-    scores, busy = _centered(groups, games, means), _centered(groups, games, np.log1p(games))
+    scores, busy = centered(groups, games, means), centered(groups, games, np.log1p(games))
     spreads = dot(scores, games * scores) * dot(busy, games * busy)
     correlation = dot(scores, games * busy) / (math.sqrt(spreads) + 5e-10 * games.sum())
     error = math.sqrt(dot(games * busy, games * busy) / games.sum())
@@ -141,6 +144,6 @@ def _tour(groups: Groups, games: Floats, means: Floats) -> float:
     return ramp(float(correlation) - CHANCE * error, 0, TOUR)
 
 
-def _centered(groups: Groups, games: Floats, values: Floats) -> Floats:
+def centered(groups: Groups, games: Floats, values: Floats) -> Floats:
     """Less their mean over each group's games."""
     return values - groups.means(values * groups.shares(np.maximum(games, 0)))

@@ -40,8 +40,9 @@ class Comparer:
             doubt = errors.of_margin(weights, np.append(x, extra)) if x.any() else se
         except Unsolved:
             raise FitError("their standard error cannot be found; use a stronger prior") from None
-        tie_rate, margin = 1 - errors.sampling.dispersion, difference + shift
-        odds = forecast(forecaster.link, margin, doubt, tie_rate, forecaster.log_tie)
+        tie_rate, margin = 1 - errors.sampling.dispersion, np.array([difference + shift])
+        chances = forecast(forecaster.link, margin, np.array([doubt]), tie_rate, forecaster.log_tie)
+        odds = dict(zip(("p_win", "p_tie", "p_loss"), chances[0].tolist(), strict=True))
         return {"difference": difference, "se": se, "p_better": p_better(difference, se), **odds}
 
     def balance(self, players: Iterable[str | int], teams: int) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def show_lines(lines: Iterable[str], style: str = "") -> None:
 
 def show_columns(columns: Mapping[str, list[str]]) -> None:
     """Without the empty ones."""
-    from duelrank.display.terminal import _table as drawn
+    from duelrank.display.terminal import drawn
 
     show(drawn({name: map(printable, cells) for name, cells in columns.items() if any(cells)}))
 

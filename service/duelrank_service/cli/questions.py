@@ -70,7 +70,7 @@ def balance(
 
     with narrated():
         board = board_of([file], {**view, **reading})
-        found = board.balance(players, teams)
+        found = board.refit().balance(players, teams)
         if format == "json":
             write_json(found)
         else:

@@ -55,7 +55,7 @@ def contests_of(listed, features=0, weights=None):
 def objective_of(contests, prior=Prior(0.3), drift=False, **model):  # noqa: B008
     model = Model(link_for("logit"), **{"davidson": False, **model})
     if drift:
-        model = replace(model, experience=True, timeline=Timeline.of(contests, 10), drift=0.02)
+        model = replace(model, experience=1.0, timeline=Timeline.of(contests, 10), drift=0.02)
     features = Features.of(contests)
     features = replace(features, precision=0 * features.precision + 0.2)
     objective = model.objective(contests, prior, features)

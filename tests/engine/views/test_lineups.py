@@ -133,6 +133,21 @@ def test_permanent_partners_are_unsure_apart_and_sure_together():
         duelrank.rank(simulated.events, prior=0)
 
 
+def test_partners_who_seldom_part_are_not_taken_for_a_ladder():
+    together = games.teams(300, 2_700, 2, spread=0.7, permanent=True)
+    events = pl.concat([together.events, games.teams(300, 300, 2, spread=0.7).events])
+    assert together.errors(duelrank.rank(events).table).std() < 0.5
+
+
+def test_a_ladder_of_teams_keeps_its_order():
+    random = np.random.default_rng(0)
+    truth = np.sort(random.normal(size=300))
+    lobby = games.lobbies(20, 30_000, 4, random) + random.integers(281, size=(30_000, 1))
+    a, b = lobby[:, :2], lobby[:, 2:]
+    events = games.duels(a, b, truth[a].sum(axis=1) - truth[b].sum(axis=1), random)
+    assert games.Games(truth, events).errors(duelrank.rank(events).table).std() < 0.4
+
+
 @pytest.mark.parametrize("prior", ["auto", 0])
 def test_an_extra_member_is_worth_what_it_was_given(prior):
     simulated = games.teams(12, 6_000, 2, against=3, extra=0.7)

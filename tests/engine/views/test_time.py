@@ -54,6 +54,7 @@ def test_auto_learns_how_fast_scores_wander_and_its_curves_cover_them(drift, low
     simulated = games.wandering(100, 15_000, 730, drift)
     board = board_of(simulated.events, drift="auto")
     assert low < board.refit().summary["fit"]["drift"]["points"] < high
+    assert abs(board.refit().summary["fit"]["drift"]["newcomers"]) < 25
     curves = board.history([f"p{item}" for item in range(50)])
     day = (curves["time"].dt.epoch("s") - simulated.events["time"].min()) // DAY
     field = simulated.truth - simulated.truth.mean(axis=1, keepdims=True)
@@ -101,7 +102,7 @@ def test_an_item_that_is_long_gone_keeps_its_rating_and_loses_its_rank():
 
 def test_a_ranking_over_years_says_that_it_is_all_time():
     events = [{"order": list("abc"), "time": f"{year}-06-01"} for year in (2020, 2024)]
-    [note] = board_of(events).refit().summary["notes"]
+    [note] = duelrank.rank(events).summary["notes"]
     assert "all-time" in note
     assert "--drift auto" in note
     assert duelrank.rank(events, drift="auto").summary["notes"] == []

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from duelrank.arrays.compiled import ALL, Floats, dot
+from duelrank.arrays.compiled import ALL, Floats, dot, ramp
 from duelrank.models.margins import Margins
 from duelrank.models.orders import OPENS, SIDE, Orders
 from duelrank.models.prior import Prior
@@ -18,11 +18,13 @@ from duelrank.solve.joint.contests import Contests
 from duelrank.solve.joint.evidence import Posterior, learn
 from duelrank.solve.joint.model import Model
 from duelrank.solve.joint.objective import Joint
+from duelrank.solve.joint.readout import EXPERIENCE
 from duelrank.solve.joint.timeline import Timeline, period_for
 from duelrank.solve.linear.solver import LinearSolver
 from duelrank.solve.methods import Choice
 
 WANDER = 0.25  # the variance that a score is believed to gain over the span of the results
+SHOWN = (1.5, 3.0)  # standard errors of the effect of experience, from ignored to believed
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,15 @@ class JointMle:
         if self.drift:
             drift = self._believed(graph) if self.drift == "auto" else self.drift
             timeline = Timeline.of(graph, period_for(drift, self.grain))
-            model = replace(model, experience=auto, timeline=timeline, drift=drift)
+            model = replace(model, experience=1.0 if auto else None, timeline=timeline, drift=drift)
         if option != "auto" and not (self.margins or auto or (self.drift and graph.tied)):
             return Choice(replace(self, model=model), tuning.fixed_prior(graph, option), True)
 
         posterior = learn(graph, features, model, self.grain if auto else None)
         model, solved = posterior.model, True
+        if auto:
+            model = replace(model, experience=_belief_in_experience(posterior))
+            posterior = replace(posterior, model=model)
         if option == "auto":
             prior, solved = _auto_prior(graph, features, posterior)
         else:
@@ -79,6 +84,18 @@ class JointMle:
         return WANDER / self.model.link.steepness**2 / max(float(late - early), self.grain)
 
 
+def _belief_in_experience(posterior: Posterior) -> float:
+    """Where all items start together, nothing shows it, and chance would move the newcomers."""
+    objective, place = posterior.objective, posterior.objective.readout.place(EXPERIENCE)
+    unit, hessian = (
+        1.0 * (np.arange(len(posterior.theta)) == place),
+        objective.hessian(posterior.point),
+    )
+    variance = LinearSolver().solve(hessian, objective.groups, unit, 0.01).solution[place]
+    from_data = variance * max(1 - variance * objective.precision[place], 0) * posterior.model.noise
+    return ramp(abs(posterior.theta[place]) / math.sqrt(from_data + 1e-12), *SHOWN)
+
+
 def _auto_prior(graph: Contests, features: Features, posterior: Posterior) -> tuple[Prior, bool]:
     objective, theta, steep = posterior.objective, posterior.theta, posterior.model.link.steepness
     means = graph.groups.center(objective.scores(theta))
@@ -90,7 +107,7 @@ def _auto_prior(graph: Contests, features: Features, posterior: Posterior) -> tu
     meetings = 2 * float(np.maximum(graph.count, graph.count > 0).sum())  # A team shares its games.
     lift = partial(_lift, graph, features, posterior)
     prior, solved = tuning.blend(
-        graph, plain / steep**2, means, meetings, lift, posterior.model.experience
+        graph, plain / steep**2, means, meetings, lift, posterior.model.experience or 0.0
     )
     return prior.scaled(steep**2), solved
 
@@ -111,11 +128,13 @@ def _lift(
     games = model.timeline.games if model.timeline else graph.games
 
     def roughness(scores: Floats) -> float:
-        apart = design.predict(scores)
+        """Of whole sides, since partners may differ widely while their team does not."""
+        scores = tuning.centered(lifted.floating, games, scores)
+        apart, both = design.predict(scores), design.over_members(scores)
+        about_mean = float(dot(graph.count, apart**2 + both**2)) / 2
         if graph.kinds.orders:  # About its order's mean, a side varies by 1 − 1/sides as much.
             side, share = graph.marks & SIDE > 0, orders.means(1.0 * (graph.marks & OPENS))
             apart = (apart - side * orders.means(apart)) / np.sqrt(1 - side * share)
-        between = float(np.einsum("e,e,e", graph.count, apart, apart))
-        return tuning.roughness(lifted.floating, games, scores, between)
+        return tuning.roughness(float(dot(graph.count, apart**2)), about_mean, graph.weight)
 
     return math.log(roughness(theta[k:]) / roughness(theta[k:] + step[k:])), solved

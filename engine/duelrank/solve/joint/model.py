@@ -29,7 +29,7 @@ FAINT = 1e-10  # a ridge that changes no finite estimate, and stops one that wou
 class Model:
     link: Link
     davidson: bool
-    experience: bool = False
+    experience: float | None = None  # how far its effect is believed in, if it is fitted
     timeline: Timeline | None = None
     drift: float = 0.0  # the variance that a score gains in a second
     noise: float = 1.0  # the results' dispersion, in whose units the priors are
@@ -44,13 +44,16 @@ class Model:
             columns[SIZE] = _relative(contests, design.predict(np.ones(contests.n)))
         if self.timeline:
             design = replace(design, members=self.timeline.members)
-            if self.experience:
+            if self.experience is not None:
                 columns[EXPERIENCE] = _relative(contests, design.predict(self.timeline.experience))
         if self.davidson:
             columns[TIE] = np.zeros(contests.m)
         x = features.values(contests.x)
         design = replace(design, x=np.column_stack([x, *columns.values()]) if columns else x)
-        effects = np.append(features.precision, [PRECISIONS[name] for name in columns])
+        priors = PRECISIONS | {
+            EXPERIENCE: PRECISIONS[EXPERIENCE] / ((self.experience or 0) ** 4 + 1e-9)
+        }
+        effects = np.append(features.precision, [priors[name] for name in columns])
         virtual = prior.ties_a_game(contests.games) if prior.ties else None
         outcomes = Outcomes(contests, self.link, self.davidson, self.margins, virtual)
         unset = Joint(design, outcomes, effects, contests.groups, (*columns,), self.timeline, None)
