@@ -7,7 +7,7 @@ from duelrank.errors import Error
 
 if TYPE_CHECKING:
     from duelrank.board import Board, backtest, forecast, rank
-    from duelrank.views.ranking import Ranking
+    from duelrank.views.rankings.ranking import Ranking
 
 __all__ = ["Board", "Error", "Ranking", "backtest", "forecast", "rank"]
 

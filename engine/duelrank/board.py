@@ -23,10 +23,10 @@ from duelrank.readers.account import Notes
 from duelrank.readers.fixtures import Fixtures
 from duelrank.readers.options import ReadOptions
 from duelrank.readers.sources import read
-from duelrank.views import reports
-from duelrank.views.fragility import fragility
-from duelrank.views.history import history
-from duelrank.views.ranking import Ranking
+from duelrank.views.rankings.ranking import Ranking
+from duelrank.views.reports.capture import capture
+from duelrank.views.reports.fragility import fragility
+from duelrank.views.reports.history import history
 from duelrank.views.selection import Selection
 from duelrank.views.timing import span_of
 from duelrank.views.unmatched import require_matches
@@ -130,13 +130,13 @@ class Board:
 
     def opponents(self, item: str | int) -> pl.DataFrame:
         """An item's wins, losses and ties against each opponent."""
-        records = reports.capture(self._view).opponents(parse_name(item, "item"))
+        records = capture(self._view).opponents(parse_name(item, "item"))
         return records.drop("item").sort("opponent")
 
     def voters(self) -> pl.DataFrame:
         """Each voter's votes, agreement with the consensus and bias, most suspicious first."""
         self._current()
-        return reports.capture(self._view).voters()
+        return capture(self._view).voters()
 
     def _count(self, batches: Iterable[Tallies]) -> None:
         stamp = self._ledger.settings.stamp_time

@@ -12,7 +12,7 @@ from duelrank.solve.joint.objective import Joint
 from duelrank.solve.linear.krylov import conjugate_gradients
 from duelrank.solve.linear.solver import MOST_STEPS
 
-DENSE = (1_500, 100_000_000)  # parameters, and those times the members, up to which H is inverted
+DENSE = (1_000, 100_000_000)  # parameters, and those times the members, up to which H is inverted
 FIRMER = 1e-8  # of the diagonal, added so that rounding cannot swamp a score that no prior holds
 # Curves take as many probes as come to so many values. Where nodes are many, so are opponents, and
 # little of a node's error is not its own.

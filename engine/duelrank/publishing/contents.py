@@ -7,7 +7,7 @@ import polars as pl
 from duelrank.publishing import history
 
 if TYPE_CHECKING:
-    from duelrank.views.ranking import Ranking
+    from duelrank.views.rankings.ranking import Ranking
     from duelrank.views.view import View
 
 
@@ -15,9 +15,11 @@ class Contents:
     """Made on the board's thread, right after a refit. The slow work is left to any thread."""
 
     def __init__(self, ranking: "Ranking", view: "View", time: float) -> None:
-        from duelrank.views import reports  # Readers import this package, and need no solver.
+        from duelrank.views.reports.capture import (
+            capture,  # Readers import this package, and need no solver.
+        )
 
-        self.ranking, self._time, self._capture = ranking, time, reports.capture(view)
+        self.ranking, self._time, self._capture = ranking, time, capture(view)
 
     def frames(self, past: pl.DataFrame | None) -> dict[str, pl.DataFrame]:
         table = self.ranking.table

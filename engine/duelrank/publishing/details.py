@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from duelrank.publishing.names import Names
-from duelrank.views.rows import Row
+from duelrank.views.rankings.rows import Row
 
 if TYPE_CHECKING:
     from duelrank.views.view import View

@@ -6,10 +6,10 @@ import numpy as np
 
 from duelrank.publishing.editions import Blobs
 from duelrank.publishing.patches import ABSENT, Array, Chain, Patch, blank, widened
-from duelrank.views.rows import UNQUALIFIED
+from duelrank.views.rankings.rows import UNQUALIFIED
 
 if TYPE_CHECKING:
-    from duelrank.views.ranking import Ranking
+    from duelrank.views.rankings.ranking import Ranking
 
 STILL = 1e-12  # A score that moved less has not moved: that is the rounding in centring it.
 DRIFT = 0.01  # the share by which an error may change, without a game, before it is sent again

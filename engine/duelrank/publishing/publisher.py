@@ -27,10 +27,10 @@ from duelrank.storage.errors import Fenced, StoreError
 from duelrank.storage.format import FormatError
 from duelrank.storage.leases import Lease
 from duelrank.storage.publications import Head, Publications
-from duelrank.views.rows import CENTER
+from duelrank.views.rankings.rows import CENTER
 
 if TYPE_CHECKING:
-    from duelrank.views.ranking import Ranking
+    from duelrank.views.rankings.ranking import Ranking
     from duelrank.views.view import View
 
 log = logging.getLogger(__name__)

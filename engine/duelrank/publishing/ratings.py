@@ -6,10 +6,10 @@ import numpy as np
 
 from duelrank.options import POINTS
 from duelrank.storage.publications import Ratings
-from duelrank.views.rows import CENTER
+from duelrank.views.rankings.rows import CENTER
 
 if TYPE_CHECKING:
-    from duelrank.views.standings import Standings
+    from duelrank.views.rankings.standings import Standings
 
 TOLERANCE = 0.01  # rating points by which a copy may be off, as centring moves all at each refit
 BATCH = 20_000  # members in one write, which is as long as Redis should keep others waiting

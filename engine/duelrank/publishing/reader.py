@@ -22,7 +22,7 @@ from duelrank.publishing.patches import Array
 from duelrank.publishing.versions import Version
 from duelrank.storage.base import Store
 from duelrank.storage.errors import NotFound
-from duelrank.views.rows import Row
+from duelrank.views.rankings.rows import Row
 
 Result = TypeVar("Result")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from duelrank.publishing.editions import Edition
 from duelrank.publishing.heads import Document, iso
-from duelrank.views.rows import Row
+from duelrank.views.rankings.rows import Row
 
 LEADERS = 30  # in the table of matchups
 _UNMET = {"wins": 0.0, "losses": 0.0, "ties": 0.0}

@@ -9,8 +9,8 @@ import polars as pl
 from duelrank.certainty.crowd import Crowd
 from duelrank.publishing.names import Names
 from duelrank.publishing.patches import ABSENT, Array, Chain, Columns
-from duelrank.views import rows
-from duelrank.views.rows import CENTER, RANKED, UNQUALIFIED, Cells, Certainty, Row
+from duelrank.views.rankings import rows
+from duelrank.views.rankings.rows import CENTER, RANKED, UNQUALIFIED, Cells, Certainty, Row
 
 
 class Sheet:

@@ -14,7 +14,7 @@ from duelrank.publishing.names import Names
 from duelrank.publishing.patches import Array, Chain, Patch, blank, patched
 from duelrank.publishing.sheets import PatchedSheet, Sheet
 from duelrank.storage.publications import Publications
-from duelrank.views.rows import Row
+from duelrank.views.rankings.rows import Row
 
 # What stays for readers who page through one version: so many rows, in so many versions at most.
 HELD_ROWS, HELD = 2_000_000, 50

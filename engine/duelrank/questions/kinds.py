@@ -8,7 +8,7 @@ from duelrank.errors import FitError
 from duelrank.storage.errors import NotFound
 
 if TYPE_CHECKING:
-    from duelrank.views.ranking import Ranking
+    from duelrank.views.rankings.ranking import Ranking
     from duelrank.views.view import View
 
 Document = dict[str, Any]
@@ -66,7 +66,7 @@ class Balance(OfRanking, frozen=True):
 
 class Fragility(OfTallies, frozen=True):
     def answer(self, view: "View") -> Document:
-        from duelrank.views.fragility import fragility
+        from duelrank.views.reports.fragility import fragility
 
         return fragility(view)
 
@@ -79,7 +79,7 @@ class History(OfTallies, frozen=True):
         return self.items
 
     def answer(self, view: "View") -> Document:
-        from duelrank.views.history import history
+        from duelrank.views.reports.history import history
 
         return {"history": history(view, self.items).to_dicts()}
 

@@ -14,7 +14,7 @@ from duelrank.storage.errors import StoreError
 from duelrank.storage.format import FormatError
 from duelrank.storage.leases import Lease
 from duelrank.storage.publications import Publications
-from duelrank.views.ranking import Ranking
+from duelrank.views.rankings.ranking import Ranking
 from duelrank.views.view import View
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from duelrank.scheduler.outlet import Outlet
 from duelrank.storage.config import BoardConfig
 from duelrank.storage.leases import Lease
 from duelrank.storage.publications import Publications
-from duelrank.views.ranking import Ranking
+from duelrank.views.rankings.ranking import Ranking
 from duelrank.views.view import View
 
 

@@ -8,7 +8,7 @@ from duelrank.errors import FitError
 from duelrank.ledger.ledger import Ledger
 from duelrank.publishing.audiences import PRIVATE, UNTOLD
 from duelrank.questions.wire import Request
-from duelrank.views.ranking import Ranking
+from duelrank.views.rankings.ranking import Ranking
 from duelrank.views.view import View
 
 

@@ -19,17 +19,17 @@ from duelrank.options import ViewOptions, seconds
 from duelrank.solve.estimate import Fit
 from duelrank.solve.graph import Graph
 from duelrank.solve.policy import SOFT
-from duelrank.views.audit import Audit
-from duelrank.views.candidates import Meetings
-from duelrank.views.description import describe
+from duelrank.views.audits.audit import Audit
 from duelrank.views.fitter import Fitter
 from duelrank.views.forecaster import Forecaster
 from duelrank.views.live import LiveGraph, Update
-from duelrank.views.notes import notes_on, on_span
-from duelrank.views.ranking import Ranking
+from duelrank.views.rankings.candidates import Meetings
+from duelrank.views.rankings.description import describe
+from duelrank.views.rankings.notes import notes_on, on_span
+from duelrank.views.rankings.ranking import Ranking
+from duelrank.views.rankings.standings import Standings
+from duelrank.views.rankings.table import Table
 from duelrank.views.selection import Selection
-from duelrank.views.standings import Standings
-from duelrank.views.table import Table
 from duelrank.views.timing import Span
 from duelrank.views.unmatched import Advice
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from duelrank.board import Board
     from duelrank.readers.fixtures import Fixtures
-    from duelrank.views.ranking import Ranking
+    from duelrank.views.rankings.ranking import Ranking
 
 Format = Literal["table", "csv", "json"]
 Files = Annotated[

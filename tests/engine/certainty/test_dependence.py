@@ -89,14 +89,14 @@ def test_an_effects_error_allows_for_voters_who_differ_in_it():
 
 
 def test_a_live_board_follows_its_clusters_without_reading_them_again(monkeypatch):
-    monkeypatch.setattr("duelrank.views.audit.FEW", 0)
+    monkeypatch.setattr("duelrank.views.audits.audit.FEW", 0)
     frame, _ = dependence.clustered(0, events=20_000, voter=(200, 0.7))
     flood = frame.filter(a="item-0").head(600).with_columns(voter=pl.lit(0, pl.Int64))
     board = duelrank.Board()
     board.add(frame)
     before = column(board.refit(), "se")["item-0"]
     with monkeypatch.context() as patch:
-        patch.delattr("duelrank.views.audit.Audit.of")
+        patch.delattr("duelrank.views.audits.audit.Audit.of")
         board.add(flood)
         assert column(board.refit(), "se")["item-0"] > 2 * before
     assert errors(board.refit()) == approx(errors(rank(pl.concat([frame, flood]))))

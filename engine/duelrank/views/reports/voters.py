@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from duelrank.views.residuals import Members, Residuals
+from duelrank.views.audits.residuals import Members, Residuals
 
 
 def judge_voters(voter: pl.Series, residuals: Residuals, names: pl.Series) -> pl.DataFrame:

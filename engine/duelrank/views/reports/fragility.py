@@ -23,10 +23,10 @@ from duelrank.solve.graph import Graph
 from duelrank.solve.joint.objective import Joint
 from duelrank.solve.linear.laplacian import Laplacian
 from duelrank.solve.linear.solver import LinearSolver, System
+from duelrank.views.audits.residuals import Residuals
 from duelrank.views.forecaster import Forecaster
 from duelrank.views.lineups import lineups_of, sides_among, sides_without
 from duelrank.views.records import Records
-from duelrank.views.residuals import Residuals
 from duelrank.views.view import View
 
 NEAREST = 3  # items on each side of the cut that are paired up

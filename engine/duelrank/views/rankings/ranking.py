@@ -12,10 +12,10 @@ import polars as pl
 
 from duelrank.errors import OptionError
 from duelrank.options import ViewOptions
-from duelrank.views.candidates import Meetings, candidates
-from duelrank.views.comparison import Comparer, Side
 from duelrank.views.forecaster import Forecaster
-from duelrank.views.table import Table
+from duelrank.views.rankings.candidates import Meetings, candidates
+from duelrank.views.rankings.comparison import Comparer, Side
+from duelrank.views.rankings.table import Table
 
 SETTLED = 0.99  # stricter than 95%, because people look after every refit and stop at the first yes
 

@@ -16,14 +16,16 @@ from duelrank.errors import FitError, OptionError
 from duelrank.ledger.rollup import ROLLED_UP
 from duelrank.options import DAY, POINTS, seconds
 from duelrank.solve.joint.contests import Contests
-from duelrank.views.comparison import Comparer
+from duelrank.solve.linear.banded import WIDEST
 from duelrank.views.forecaster import Curves
-from duelrank.views.table import Table
+from duelrank.views.rankings.comparison import Comparer
+from duelrank.views.rankings.table import Table
 from duelrank.views.view import View
 
 ITEMS = 50  # at once
-DATES = (8, 60)  # that are ranked afresh without drift: as many as come to so many tallies
-TALLIES = 2_000_000
+# Without drift, each date is ranked afresh. There are as many as the work of fitting so many
+# plain tallies allows, which takes a second or two.
+DATES, WORK = (8, 60), 3_000_000
 
 Point = tuple[int, int, float, float]  # an item, a time, a rating and the error of its score
 
@@ -82,7 +84,14 @@ def _dates(view: View) -> list[int]:
     dated = dated[(dated > ROLLED_UP // 2) & (dated <= view.ledger.present + limits.FUTURE_SECONDS)]
     if not len(dated):
         raise FitError("history needs events with a time, and none has one that the board keeps")
-    count = int(np.clip(TALLIES // len(entries), *DATES))
+    graph = view.live.graph
+    work = len(entries) + min(graph.n, WIDEST) ** 3 // 3_000  # The second is for the exact errors.
+    count = int(
+        np.clip(
+            WORK // (work + 10 * len(graph.members) if isinstance(graph, Contests) else work),
+            *DATES,
+        )
+    )
     even = dated.searchsorted(np.linspace(dated[0], dated[-1], count), "right") - 1
     return list((dated if len(dated) <= count else dated[np.unique(even)]).tolist())
 

@@ -7,9 +7,9 @@ from duelrank import limits
 from duelrank.events.tallies import TAG
 from duelrank.options import ViewOptions
 from duelrank.solve.estimate import Fit
-from duelrank.views.audit import Audit
+from duelrank.views.audits.audit import Audit
+from duelrank.views.rankings.table import Table
 from duelrank.views.selection import SIDE, Selection
-from duelrank.views.table import Table
 from duelrank.views.timing import Span
 from duelrank.views.unmatched import unmatched
 

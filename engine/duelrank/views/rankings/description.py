@@ -10,10 +10,10 @@ from duelrank.solve.estimate import Fit
 from duelrank.solve.joint.method import JointMle
 from duelrank.solve.joint.objective import Joint
 from duelrank.solve.joint.readout import SIZE, TIE
-from duelrank.views.audit import Audit
+from duelrank.views.audits.audit import Audit
 from duelrank.views.forecaster import Forecaster
+from duelrank.views.rankings.table import Table
 from duelrank.views.selection import Selection
-from duelrank.views.table import Table
 
 EXTRA_MEMBER = "extra member"  # among the effects
 

@@ -15,8 +15,8 @@ from duelrank.solve.graph import GAMES
 from duelrank.solve.groups import Groups
 from duelrank.views.forecaster import Forecaster
 from duelrank.views.live import LiveGraph
+from duelrank.views.rankings.rows import CENTER, EQUAL, UNQUALIFIED, equals_by_name
 from duelrank.views.records import Records
-from duelrank.views.rows import CENTER, EQUAL, UNQUALIFIED, equals_by_name
 from duelrank.views.selection import Selection
 
 CONTENDERS = 20  # rows after the top K that each refit works out

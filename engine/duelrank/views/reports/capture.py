@@ -8,12 +8,12 @@ import polars as pl
 
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import ViewOptions
+from duelrank.views.audits.residuals import Residuals
 from duelrank.views.forecaster import Forecaster
-from duelrank.views.opponents import opponents
-from duelrank.views.residuals import Residuals
+from duelrank.views.reports.opponents import opponents
+from duelrank.views.reports.voters import judge_voters
 from duelrank.views.selection import Selection
 from duelrank.views.view import View
-from duelrank.views.voters import judge_voters
 
 
 @dataclass(frozen=True)

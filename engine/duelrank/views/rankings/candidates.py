@@ -8,7 +8,7 @@ import polars as pl
 from duelrank.arrays.compiled import Floats, Ints
 from duelrank.certainty.ranks import independent_chances
 from duelrank.solve.graph import GAMES
-from duelrank.views.table import Table
+from duelrank.views.rankings.table import Table
 
 CANDIDATES = 5_000
 RIDGES = (0.1, 4.0)  # A ridge beyond these says little of how far apart groups may be.

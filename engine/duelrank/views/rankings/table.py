@@ -12,8 +12,8 @@ from duelrank.certainty.errors import Errors
 from duelrank.certainty.probed import Unsolved
 from duelrank.certainty.ranks import Ranks
 from duelrank.certainty.reliability import reliability
-from duelrank.views.rows import RANKED, Cells, Certainty, first_equals
-from duelrank.views.standings import Standings
+from duelrank.views.rankings.rows import RANKED, Cells, Certainty, first_equals
+from duelrank.views.rankings.standings import Standings
 
 ENOUGH = 20_000  # items to find the reliability from, to within 0.01
 

@@ -11,9 +11,9 @@ from duelrank.certainty.forecast import forecast, p_better
 from duelrank.certainty.probed import Unsolved
 from duelrank.errors import FitError, OptionError, nearest, quote
 from duelrank.events.values import parse_feature, parse_name
-from duelrank.views.balance import LOBBY, fairest
 from duelrank.views.forecaster import Forecaster
-from duelrank.views.table import Table
+from duelrank.views.rankings.balance import LOBBY, fairest
+from duelrank.views.rankings.table import Table
 
 Side = str | int | Iterable[str | int]  # an item, or a team
 

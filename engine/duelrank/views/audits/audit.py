@@ -21,9 +21,9 @@ from duelrank.solve.groups import sum_by
 from duelrank.solve.joint.contests import Contests
 from duelrank.solve.joint.objective import Joint
 from duelrank.solve.unbeaten import has_circle
-from duelrank.views.dependence import Dependence, Sample
+from duelrank.views.audits.dependence import Dependence, Sample
+from duelrank.views.audits.residuals import Residuals
 from duelrank.views.forecaster import Forecaster
-from duelrank.views.residuals import Residuals
 from duelrank.views.selection import Selection
 
 FEW = 25_000  # tallies; up to here, every refit has an audit

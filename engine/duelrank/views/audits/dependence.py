@@ -17,8 +17,8 @@ from duelrank.certainty.ranks import Z95
 from duelrank.events.tallies import TAG
 from duelrank.ledger.entries import Entries
 from duelrank.options import UNITS
+from duelrank.views.audits.residuals import Members, Residuals
 from duelrank.views.lineups import lineups_of, sizes
-from duelrank.views.residuals import Members, Residuals
 
 FEWEST = 5  # clusters. Fewer voters or contexts are the panel itself, and not a sample of one.
 

@@ -1,0 +1,1 @@
+"""Checks of a fit against its events: their residuals, and how they depend on one another."""

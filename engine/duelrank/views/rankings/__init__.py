@@ -1,0 +1,1 @@
+"""The frozen result of a fit: its table, its summary and the comparisons that it answers."""

@@ -1,0 +1,1 @@
+"""Answers that read all of a view's tallies: opponents, voters, fragility and history."""
