@@ -24,7 +24,7 @@ RUN = 32  # rows that no two unrelated files have in the same order
 
 class Content:
     def __init__(self, path: str | None, name: str, spool: IO[bytes]) -> None:
-        self.path, self.name = path, name  # The path is None for standard input.
+        self.path, self.name = path, name  # The path is None for standard input and uploads.
         self.rows, self.has_ids = 0, False
         self._spool, self._pieces = spool, list[tuple[int, int]]()
         self._whole = xxh3_128()
@@ -83,9 +83,10 @@ class Content:
             yield tallies, more["hashes"]["hash"].to_numpy()
 
 
-def contents_of(path: str | None, batches: Iterable[Tallies], spool: IO[bytes]) -> list[Content]:
+def contents_of(
+    path: str | None, name: str, batches: Iterable[Tallies], spool: IO[bytes]
+) -> list[Content]:
     """A file's pairs and its line-ups. Tallies keep each in order, so each is known on its own."""
-    name = path or "standard input"
     pairs = Content(path, name, spool)
     lineups = Content(path and path + LINEUPS, name + LINEUPS, spool)
     for batch in batches:

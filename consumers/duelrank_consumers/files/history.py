@@ -22,7 +22,7 @@ class Loaded(msgspec.Struct, frozen=True):
     landmarks: list[int] = []
 
     def __str__(self) -> str:
-        return self.paths[-1] if self.paths else "standard input"
+        return self.paths[-1] if self.paths else "standard input or an upload"
 
 
 class Changed(InputError):

@@ -8,10 +8,11 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import msgspec
 
@@ -41,7 +42,7 @@ from duelrank.storage.format import pack_tallies
 from duelrank.storage.log import random_id
 from duelrank.storage.replica import read_ledger
 from duelrank_consumers.files.content import Content, contents_of, landmarks
-from duelrank_consumers.files.history import PREFIX, REMEMBERED, History, Loaded
+from duelrank_consumers.files.history import PREFIX, REMEMBERED, Changed, History, Loaded
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,12 @@ TURN = "files"  # Every commit moves this position, so that two loads cannot bot
 LONGEST_PAUSE = 2.0
 
 Result = TypeVar("Result")
+
+
+class Asking(Protocol):
+    """How a call is made to a store that may be away."""
+
+    def __call__(self, call: Callable[[], Result]) -> Result: ...
 
 
 def load(
@@ -68,20 +75,46 @@ def load(
     With `replace`, the board is emptied first, which takes `force` if it holds anything else.
     """
     planned = _plan(store, check_name(board, "board"), settings or {})
-    wanted, view, spellings = planned.settings, _all_views(planned), Spellings(options.case)
-    known = [*(TAG + name for name in view.tags), *(FEATURE + name for name in view.features or ())]
+    spellings = Spellings(options.case)
     with TemporaryFile() as spool:
         contents = []
         for path in paths:
-            batches = read(
-                path, options, wanted, view, strict=True, spellings=spellings, known=known
-            )
-            name = None if path == STDIN else _full_path(path)
-            contents += contents_of(name, batches, spool)
-        config = _patiently(lambda: store.create(board, wanted))
+            full = None if path == STDIN else _full_path(path)
+            batches = _read(path, options, planned, spellings)
+            contents += contents_of(full, full or "standard input", batches, spool)
+        config = _patiently(lambda: store.create(board, planned.settings))
         if replace:
             config = _empty(store, board, config, contents, force)
-        return sum(_load(store, board, config, content, separate) for content in contents)
+        return sum(_load(store, board, config, each, separate, _patiently) for each in contents)
+
+
+def load_upload(store: Store, board: str, path: str, options: ReadOptions) -> int:
+    """As `load`, for a caller that cannot wait for the store. The path is not remembered."""
+    try:
+        config = store.config(board)
+        with TemporaryFile() as spool:
+            batches = _read(path, options, config, Spellings(options.case))
+            contents = contents_of(None, "an uploaded file", batches, spool)
+            return sum(_load(store, board, config, each, False, _once) for each in contents)
+    except Unavailable as error:
+        raise Unavailable(
+            f"{error}. Board {board} may have a part of the file; add the same file to it again"
+        ) from None
+    except Changed:
+        raise InputError(
+            "this file has rows that the board has, but earlier rows changed or other columns "
+            "are read. Start a new board from it, or use duelrank load --replace"
+        ) from None
+    except InputError as error:
+        raise InputError(str(error).replace(path, "the file")) from None
+
+
+def _read(
+    path: str, options: ReadOptions, config: BoardConfig, spellings: Spellings
+) -> Iterable[Tallies]:
+    view = _all_views(config)
+    known = [*(TAG + name for name in view.tags), *(FEATURE + name for name in view.features or ())]
+    return read(path, options, config.settings, view, strict=True, spellings=spellings, known=known)
 
 
 def _full_path(path: str) -> str:
@@ -110,16 +143,18 @@ def _all_views(config: BoardConfig) -> ViewOptions:
     return ViewOptions(where=where, features=(*features, "advantage") if features else None)
 
 
-def _load(store: Store, board: str, config: BoardConfig, content: Content, separate: bool) -> int:
+def _load(
+    store: Store, board: str, config: BoardConfig, content: Content, separate: bool, ask: Asking
+) -> int:
     added = 0
     while content.rows:
-        positions = _patiently(lambda: store.positions(board))
+        positions = ask(lambda: store.positions(board))
         history = History(positions)
         if history.holds(content):
             break
         key = history.key_for(content, separate)
         loaded = history.files.get(key, Loaded())
-        seen = _seen(store, board, config, content)
+        seen = _seen(store, board, config, content, ask)
         try:
             with track("Loading", content.rows - loaded.rows) as advance:
                 for tallies, digest in content.after(loaded.rows):
@@ -128,13 +163,13 @@ def _load(store: Store, board: str, config: BoardConfig, content: Content, separ
                     moves = {name: Move(positions.get(name), to) for name, to in new.items()}
                     delta = _delta(tallies, config.settings)
                     commit = Commit(random_id(), delta, moves, board_id=config.id)
-                    _patiently(lambda commit=commit: store.commit(board, commit))  # type: ignore[misc]
+                    ask(partial(store.commit, board, commit))
                     positions |= new
                     added += tallies.size
                     advance(tallies.size)
             break
         except Fenced:
-            if _patiently(lambda: store.config(board)).id != config.id:
+            if ask(lambda: store.config(board)).id != config.id:
                 raise
     name, before = content.name, content.rows - added
     already = f"; {before:,} were loaded before" * bool(before)
@@ -149,11 +184,11 @@ def _delta(tallies: Tallies, settings: BoardSettings) -> bytes:
     return pack_tallies(tallies.keeping(settings).merged())
 
 
-def _seen(store: Store, board: str, config: BoardConfig, content: Content) -> SeenIds:
+def _seen(store: Store, board: str, config: BoardConfig, content: Content, ask: Asking) -> SeenIds:
     """The ids that the board has, so that a file's weight leaves out the rows that repeat one."""
     seen = SeenIds(config.settings.dedupe_window)
     if content.has_ids:
-        seen.admit(_patiently(lambda: read_ledger(store, board)).snapshot().ids)
+        seen.admit(ask(lambda: read_ledger(store, board)).snapshot().ids)
     return seen
 
 
@@ -205,6 +240,10 @@ def _check_nothing_else(store: Store, board: str, contents: list[Content]) -> No
             f"--replace empties board {board}, which also holds {', '.join(others)}. "
             "Name those files too, or add --force to drop their rows"
         )
+
+
+def _once(call: Callable[[], Result]) -> Result:
+    return call()
 
 
 def _patiently(call: Callable[[], Result]) -> Result:

@@ -1,27 +1,22 @@
 """Routes with which an organiser starts, shares and runs a board from the page."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from msgspec import Meta, Struct
 from starlette.concurrency import run_in_threadpool
 
-from duelrank.errors import InputError, quote
+from duelrank.errors import quote
 from duelrank.events.tallies import Tallies
 from duelrank.events.values import parse_name
 from duelrank.options import BoardSettings, ViewOptions
 from duelrank.readers.options import ReadOptions
-from duelrank.storage.base import Store
 from duelrank.storage.founding import name_for, start_board
 from duelrank_service.api.access import may_manage, may_read, settings_of
 from duelrank_service.api.errors import json_response, problem
 from duelrank_service.api.messages import EVENTS_BYTES, board_of, decode, store_of
 from duelrank_service.api.openapi import route
-from duelrank_service.api.previews import Preview, preview
+from duelrank_service.api.previews import Preview
 from duelrank_service.api.stream import STALE_SECONDS
 from duelrank_service.api.uploads import Upload
 
@@ -73,9 +68,10 @@ async def preview_file(request: Request, reading: Reading, board: str | None = N
     store, body = store_of(request), await _file_of(request)
 
     def look() -> Preview:
+        from duelrank_service.api import files
+
         settings = store.config(board_of(board)).settings if board else BoardSettings()
-        with _on_disk(body) as path:
-            return preview(path, reading, settings)
+        return files.preview(body, reading, settings)
 
     return json_response(await run_in_threadpool(look))
 
@@ -90,9 +86,12 @@ async def start_from_file(
     board = name_for(title.strip())
 
     def start() -> Response:
-        with _checked(store, body, reading, settings) as path:
-            if start_board(store, board, settings, view, Tallies.of_items()):
-                return _load(store, board, path, reading)
+        from duelrank_service.api import files
+
+        store.check_durable()
+        files.check(body, reading, settings)
+        if start_board(store, board, settings, view, Tallies.of_items()):
+            return json_response(Loaded(board, files.load(store, board, body, reading)))
         cause = f"there is already a board {quote(board)}; choose another title"
         return json_response(problem("exists", cause), 409)
 
@@ -105,8 +104,11 @@ async def add_file(request: Request, board: str, reading: Reading) -> Response:
     store, board, body = store_of(request), board_of(board), await _file_of(request)
 
     def add() -> Response:
-        with _checked(store, body, reading, store.config(board).settings) as path:
-            return _load(store, board, path, reading)
+        from duelrank_service.api import files
+
+        store.check_durable()
+        files.check(body, reading, store.config(board).settings)
+        return json_response(Loaded(board, files.load(store, board, body, reading)))
 
     return await run_in_threadpool(add)
 
@@ -130,31 +132,3 @@ def get_ping(request: Request, board: str) -> Response:
 async def _file_of(request: Request) -> bytes:
     upload: Upload = request.scope["upload"]
     return await upload.read_file(request, EVENTS_BYTES)
-
-
-@contextmanager
-def _on_disk(body: bytes) -> Iterator[Path]:
-    with TemporaryDirectory(prefix="duelrank-") as folder:
-        path = Path(folder).resolve() / "upload"
-        path.write_bytes(body)
-        yield path
-
-
-@contextmanager
-def _checked(
-    store: Store, body: bytes, reading: ReadOptions, settings: BoardSettings
-) -> Iterator[Path]:
-    store.check_durable()
-    with _on_disk(body) as path:
-        if cause := preview(path, reading, settings).problem:
-            raise InputError(cause)
-        yield path
-
-
-def _load(store: Store, board: str, path: Path, reading: ReadOptions) -> Response:
-    from duelrank_consumers import files  # An API that takes no file need not import it.
-
-    try:
-        return json_response(Loaded(board, files.load(store, board, [str(path)], reading)))
-    except InputError as error:
-        raise InputError(str(error).replace(str(path), "the file")) from None

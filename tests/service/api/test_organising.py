@@ -3,8 +3,9 @@ import json
 
 import pytest
 
+from duelrank.storage.errors import Unavailable
 from duelrank.storage.replica import read_ledger
-from duelrank_service.api import previews
+from duelrank_service.api import files
 from tests.servers.support import wait_until
 
 B = "/v1/boards/b"
@@ -53,12 +54,31 @@ def test_a_file_is_stored_whole_or_not_at_all_and_only_once(api):
     assert read_ledger(api.store, "b").entries().counts.sum() == 3
 
 
+def test_an_upload_does_not_wait_for_the_store_and_leaves_no_path(api, monkeypatch):
+    def away(*_):
+        raise Unavailable("the store is away")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(api.store, "commit", away)
+        answer = send(api, NEW, GAMES)
+    assert answer.status_code == 503 and "add the same file to it again" in answer.text
+    assert send(api, MORE, GAMES).json()["added"] == 2
+    assert "upload" not in str(api.store.positions("b"))
+
+
+def test_an_edited_copy_of_an_uploaded_file_is_refused(api):
+    rows = [f"p{n},p{n + 1}\n".encode() for n in range(200)]
+    send(api, NEW, b"".join([b"winner,loser\n", *rows]))
+    answer = send(api, MORE, b"".join([b"winner,loser\n", *rows[1:]]))
+    assert answer.status_code == 422 and "Start a new board" in answer.text
+
+
 @pytest.mark.parametrize("route", [PREVIEW, NEW])
 def test_a_file_is_held_to_the_limits_of_a_body(api, route, monkeypatch):
     assert send(api, route, gzip.compress(GAMES + b"\n" * (16 << 20))).status_code == 413
     assert send(api, route, gzip.compress(gzip.compress(GAMES))).status_code == 422
     assert send(api, route, GAMES, schema="events.avsc").status_code == 422
-    monkeypatch.setattr(previews, "LINES", 1)
+    monkeypatch.setattr(files, "LINES", 1)
     assert send(api, route, GAMES).status_code == 413
     assert api.store.boards() == []
 
