@@ -36,12 +36,13 @@ def create_app(store: Store, settings: ApiSettings, stop: Event) -> FastAPI:
         yield
         await asyncio.to_thread(app.state.intake.close)
 
-    app = FastAPIOffline(  # Its /docs loads Swagger UI from this server.
+    app = FastAPIOffline(  # It serves the files of Swagger UI, which /docs loads.
         title="duelrank",
         version=version("duelrank"),
         summary="Pairwise comparisons in, a live top K with its certainty out.",
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None},
+        docs_url=None,
+        servers=[{"url": "."}],  # Beside the schema, wherever a proxy has put it.
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
     )

@@ -4,6 +4,7 @@ import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
+from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
@@ -50,5 +51,17 @@ def add_page(app: FastAPI) -> None:
         # With the parameter repeated, the page and this code might each read another one.
         bare = request.query_params.getlist("embed") == ["1"]
         return FileResponse(PAGE / "index.html", headers=_headers(frameable=bare))
+
+    @app.get("/docs", include_in_schema=False)
+    async def reference() -> Response:
+        """Its addresses are relative, so that it works under a proxy's prefix."""
+        return get_swagger_ui_html(
+            title="duelrank API",
+            openapi_url="openapi.json",
+            swagger_js_url="static-offline-docs/swagger-ui-bundle.js",
+            swagger_css_url="static-offline-docs/swagger-ui.css",
+            swagger_favicon_url="static/icon.svg",
+            swagger_ui_parameters={"validatorUrl": None},
+        )
 
     app.mount("/static", _Files(directory=PAGE, check_dir=False))
