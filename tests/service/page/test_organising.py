@@ -152,6 +152,37 @@ def test_items_and_views_are_managed_on_screen(site, visit):
     assert api.http.get("/v1/boards/trees/views/regulars").status_code == 404
 
 
+def test_a_renamed_item_is_shown_cleared_and_restored_as_one_item(site, visit):
+    site.api.post("woods", ladder(["oak", "elm", "ash", "yew"]))
+    http, board = site.api.http, "/v1/boards/woods"
+    http.post(f"{board}/items", json=[{"name": "yew", "description": "Old"}])
+    aliases = {"oak": "Oak", "elm": "Elm", "yew": "Yew"}
+    http.patch(f"{board}/views/default", json={"aliases": aliases, "hidden": ["oak", "Elm"]})
+
+    def shown():
+        rows = http.get(f"{board}/ranking").json().get("items", [])
+        return {row["item"]: row.get("description") for row in rows}
+
+    wait_until(lambda: shown() == {"ash": None, "Yew": "Old"})
+    page = organiser(site, visit, "board=woods&screen=setup")
+    for label in ("Show Oak", "Restore elm"):
+        press(page, label)
+        expect(page.get_by_role("button", name=label, exact=True)).to_have_count(0)
+    press(page, "Edit Yew")
+    page.get_by_role("dialog").get_by_label("Description").fill("")
+    press(page, "Apply")
+    wait_until(lambda: shown() == {"Oak": None, "ash": None, "Yew": None})
+
+
+def test_the_api_reference_works_under_the_prefix(site, visit):
+    page = visit(f"{site.url}/docs", failed_requests=True)
+    page.get_by_text("/v1/boards", exact=True).first.click()
+    press(page, "Try it out")
+    with page.expect_response("**/v1/boards") as answer:
+        press(page, "Execute")
+    assert (answer.value.url, answer.value.status) == (f"{site.url}/v1/boards", 401)
+
+
 def test_a_dropped_file_is_previewed_corrected_and_continued(site, visit):
     page = organiser(site, visit, "screen=boards")
 

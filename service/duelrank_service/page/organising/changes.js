@@ -56,12 +56,23 @@ export const rename = (board, old, name) =>
   });
 
 export const forgetAlias = (board, old) =>
-  patchEveryView(board, ({ aliases }) => ({ aliases: Object.fromEntries(without(aliases, old)) }));
+  patchEveryView(board, ({ aliases, hidden }) => ({
+    aliases: Object.fromEntries(without(aliases, old)),
+    // What was hidden under its new name must not come back in public under its old one.
+    hidden: hidden.includes(aliases[old]) ? [...new Set([...hidden, old])] : hidden,
+  }));
+
+/** An item's earlier names, and then its own. */
+export const namesOf = (item, aliases) => [
+  ...Object.keys(aliases).filter((old) => aliases[old] === item),
+  item,
+];
 
 export const hide = (board, item, wanted) =>
-  patchEveryView(board, ({ hidden }) => ({
-    hidden: [...hidden.filter((name) => name !== item), ...(wanted ? [item] : [])],
-  }));
+  patchEveryView(board, ({ aliases, hidden }) => {
+    const others = hidden.filter((name) => !namesOf(item, aliases).includes(name));
+    return { hidden: wanted ? [...new Set([...hidden, item])] : others };
+  });
 
 /** A `rating` of null lifts the anchor. */
 export const setAnchor = (board, view, item, rating) =>

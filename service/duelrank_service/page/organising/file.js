@@ -32,7 +32,8 @@ function result({ sides, places, weight, day: date, voter }) {
   const place = (side) => places[side] ?? Infinity;
   const order = [...sides.keys()].sort((one, other) => place(one) - place(other) || 0);
   const words = order.slice(0, 4).flatMap((side, n) => {
-    const join = place(side) === place(order[n - 1]) ? " tied with " : " beat ";
+    const ahead = sides.length > 2 ? ", then " : " beat ";
+    const join = place(side) === place(order[n - 1]) ? " tied with " : ahead;
     return [n > 0 && join, h("strong", {}, named(sides[side].join(" + ")))];
   });
   const more = sides.length > 4 && `and ${sides.length - 4} more`;

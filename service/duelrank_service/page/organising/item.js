@@ -3,7 +3,7 @@
 import { route, send } from "../api.js";
 import { h, named } from "../dom.js";
 import { ask, dangerous, field, primary } from "../parts/form.js";
-import { addItems, rename, setAnchor } from "./changes.js";
+import { addItems, namesOf, rename, setAnchor } from "./changes.js";
 
 const edited = (input) => input.value !== input.defaultValue;
 
@@ -27,6 +27,7 @@ function detailFields(row) {
     { rows: 2, placeholder: "organisation: Acme" },
     lines.join("\n"),
   );
+  const inputs = [description, link, image, attributes];
   return {
     fields: [
       field("Description", description),
@@ -34,9 +35,10 @@ function detailFields(row) {
       field("Image", image),
       field("Attributes, one on each line", attributes),
     ],
-    edited: () => [description, link, image, attributes].some(edited),
-    read: () => ({
-      name: row.item,
+    edited: () => inputs.some(edited),
+    empty: () => inputs.every(({ value }) => !value.trim()),
+    read: (name) => ({
+      name,
       description: description.value,
       link: link.value,
       image: image.value,
@@ -45,7 +47,7 @@ function detailFields(row) {
   };
 }
 
-export function editItem({ board, view }, row, { anchor }) {
+export function editItem({ board, view }, row, { anchor, aliases }) {
   const { item } = row;
   const name = h("input", { value: item, required: true, maxlength: 256 });
   const fixed = Object.hasOwn(anchor, item) && anchor[item];
@@ -53,7 +55,9 @@ export function editItem({ board, view }, row, { anchor }) {
   const details = detailFields(row);
 
   async function save() {
-    if (details.edited()) await addItems(board, [details.read()]);
+    // An item without details shows those of an earlier name.
+    const described = details.empty() ? namesOf(item, aliases) : [item];
+    if (details.edited()) await addItems(board, described.map(details.read));
     if (edited(rating)) await setAnchor(board, view, item, rating.value ? +rating.value : null);
     if (edited(name)) await rename(board, item, name.value.trim().normalize());
   }
@@ -67,11 +71,11 @@ export function editItem({ board, view }, row, { anchor }) {
 }
 
 export function eraseItem(board, item, { aliases }) {
-  const earlier = Object.keys(aliases).filter((old) => aliases[old] === item);
+  const names = namesOf(item, aliases);
   async function save() {
-    for (const name of [...earlier, item]) await send("DELETE", route([board, "items", name]));
+    for (const name of names) await send("DELETE", route([board, "items", name]));
   }
-  const also = earlier.length ? ", with its earlier names" : "";
+  const also = names.length > 1 ? ", with its earlier names" : "";
   const warning = `Its name is removed for good${also}. Its results stay, so no other rating moves.`;
   return ask(
     ["Erase ", named(item), "?"],

@@ -1,6 +1,7 @@
 // The pairs that the service most wants compared, fetched ahead of the voter.
 
 import { call, route } from "../api.js";
+import { sentence } from "../format.js";
 import { picture } from "../parts/details.js";
 import { backoff, sleep } from "../timing.js";
 import { me } from "./voter.js";
@@ -41,7 +42,7 @@ export function pairSupply({ board, view, goal }, signal, changed) {
       }
       add(answer.pairs ?? []);
       // A new board has no pairs until its first refit, which is not worth a message.
-      if (pairs.length || failures > 1) changed(answer.message ?? TOO_FEW);
+      if (pairs.length || failures > 1) changed(sentence(answer.message ?? TOO_FEW));
       if (!answer.pairs?.length) await sleep(backoff(failures), signal);
     }
     filling = false;
