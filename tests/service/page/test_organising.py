@@ -138,6 +138,8 @@ def test_items_and_views_are_managed_on_screen(site, visit):
     wait_until(lambda: set(ratings("default")) == {"Oak", "elm", "box"})
     wait_until(lambda: ratings("regulars").get("Oak") == 1500)
     assert ratings("default")["Oak"] != 1500
+    press(page, "Restore oak")
+    expect(page.get_by_text("First release the anchor of Oak")).to_be_visible()
     for label in ("Show ash", "Restore Elm tree"):
         press(page, label)
         expect(page.get_by_role("button", name=label)).to_have_count(0)

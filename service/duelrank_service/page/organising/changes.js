@@ -55,12 +55,17 @@ export const rename = (board, old, name) =>
     };
   });
 
-export const forgetAlias = (board, old) =>
-  patchEveryView(board, ({ aliases, hidden }) => ({
+export async function forgetAlias(board, old) {
+  // The new name may go with its alias, and a view that is anchored on no item has no ranking.
+  for (const [view, { aliases, anchor }] of Object.entries(await viewsOf(board)))
+    if (Object.hasOwn(aliases, old) && Object.hasOwn(anchor, aliases[old]))
+      throw new Error(`First release the anchor of ${aliases[old]}, in the view ${view}.`);
+  await patchEveryView(board, ({ aliases, hidden }) => ({
     aliases: Object.fromEntries(without(aliases, old)),
     // What was hidden under its new name must not come back in public under its old one.
     hidden: hidden.includes(aliases[old]) ? [...new Set([...hidden, old])] : hidden,
   }));
+}
 
 /** An item's earlier names, and then its own. */
 export const namesOf = (item, aliases) => [
