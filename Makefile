@@ -8,7 +8,7 @@ demo: .venv/product
 	$(BIN)/duelrank demo
 
 test: .venv/test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The page's checks need Node.js 20.19 or later.
 lint: .venv/test node_modules

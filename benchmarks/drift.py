@@ -22,7 +22,7 @@ def with_kickscore(matches):
     """A constant plus a Wiener kernel, fitted to its default tolerance."""
     model, years = kickscore.BinaryModel("logit"), matches["time"].dt.epoch("d") / 365
     kernel = kickscore.kernel.Constant(1) + kickscore.kernel.Wiener(
-        (DRIFT / POINTS) ** 2, years.min()
+        (DRIFT / POINTS) ** 2, years.min() - 0.01
     )
     for name in {*matches["winner"], *matches["loser"]}:
         model.add_item(name, kernel=kernel)

@@ -27,7 +27,7 @@ async def poster(port, board):
         writer.write(b"%sContent-Length: %d\r\n\r\n%s" % (start, len(body), body))
         headers = await reader.readuntil(b"\r\n\r\n")
         answer = await reader.readexactly(int(re.search(rb"content-length: (\d+)", headers)[1]))
-        assert answer.startswith(b'{"accepted":%d,"rejected":[],' % body.count(b"\n")), answer
+        assert answer.startswith(b'{"accepted":%d,"rejected":[]' % body.count(b"\n")), answer
 
     try:
         yield post

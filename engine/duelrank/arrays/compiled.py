@@ -48,9 +48,12 @@ def ramp(value: float, low: float, high: float) -> float:
     return min(max((value - low) / (high - low), 0.0), 1.0)
 
 
-def in_shares(work: Callable[[slice], Result], rows: int) -> list[Result]:
-    """Split `rows` between threads, which kernels let run together. Results come in order."""
-    count = max(1, min(THREADS, rows // SHARE))
+def in_shares(work: Callable[[slice], Result], rows: int, each: int = 1) -> list[Result]:
+    """Split `rows` between threads, which kernels let run together. Results come in order.
+
+    Each row is as much work as `each` edges.
+    """
+    count = max(1, min(THREADS, rows, rows * each // SHARE))
     first, *others = (slice(rows * k // count, rows * (k + 1) // count) for k in range(count))
     if not others:
         return [work(first)]

@@ -1,6 +1,7 @@
 """Number names and keys in order of first appearance, at a cost that follows each batch."""
 
 import secrets
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from duelrank.arrays.compiled import Ints, Keys, kernel
+from duelrank.arrays.compiled import Ints, Keys, Mask, kernel
 
 # Hashes never leave the process, so a secret seed keeps anyone from making names collide.
 SEED = secrets.randbits(62)
@@ -32,13 +33,26 @@ def pair_keys(a: Ints, b: Ints) -> Keys:
     return keys
 
 
-def row_hashes(frame: pl.DataFrame) -> Keys:
+def filled(column: pl.Series, value: float) -> NDArray[Any]:
+    """With `value` for its nulls. Most have none, and then skip the fixed cost of a polars call."""
+    return (column.fill_null(value) if column.has_nulls() else column).to_numpy()
+
+
+def present(column: pl.Series) -> Mask:
+    return column.is_not_null().to_numpy() if column.has_nulls() else np.ones(len(column), np.bool_)
+
+
+def row_hashes(columns: Iterable[pl.Series], rows: int) -> Keys:
     """Hash each row. Nulls and zero features add nothing, so a new column changes no old hash."""
-    total = np.zeros(len(frame), np.uint64)
-    for column in frame:
-        hashes = column.to_physical().hash(xxh3_64_intdigest(column.name.encode(), SEED))
-        present = column != 0 if column.dtype.is_float() else column.is_not_null()
-        total += _mix(hashes.to_numpy()) * present.fill_null(False).to_numpy()
+    total = np.zeros(rows, np.uint64)
+    for column in columns:
+        values = filled(column if column.dtype.is_numeric() else column.to_physical(), 0)
+        if values.dtype.kind == "f":
+            bits, counts = values.view(np.uint64), values != 0
+        else:
+            bits, counts = values.astype(np.uint64), present(column)
+        bits = bits + np.uint64(xxh3_64_intdigest(column.name.encode(), SEED))
+        total += _mix(_mix(_mix(bits))) * counts
     return total
 
 

@@ -1,5 +1,6 @@
 """The covariance of scores, where the graph can be factorized."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -38,6 +39,10 @@ class Direct:
         self.variance: Floats = plain - 2 * with_mean + groups.means(with_mean)
         self._known: tuple[Ints, Floats] = np.zeros(0, np.int32), np.zeros((0, 0))
 
+    @cached_property
+    def cuts(self) -> Floats:
+        return _cuts(self.system, self.levels.of_items(len(self.variance)))
+
     def multiply(self, contrasts: Floats) -> Floats:
         """The covariance times (n, s) columns that sum to zero in each group."""
         return self._groups.center(self._read(self.factors.solve(contrasts)))
@@ -53,7 +58,7 @@ class Direct:
             self._known = known, matrix
         order = known.argsort()
         places = order[known.searchsorted(items, sorter=order)]
-        return matrix[places][:, places]
+        return matrix.take(places, 0).take(places, 1)
 
     def refine(self, items: Ints, offset: Floats) -> None:
         """Nothing to do: every variance is exact."""
@@ -91,8 +96,7 @@ class Aged:
         _adopt(system.a[new], system.b[new], system.at_a[new], level, proxy)
         if (level[proxy][groups.active] < 0).any():
             return None
-        before, now = (_cuts(each.a, each.b, each.at_a, level[proxy]) for each in (was, system))
-        if (np.abs(now - before) > AGE * before).any():
+        if (np.abs(_cuts(system, level[proxy]) - old.cuts) > AGE * old.cuts + 1e-6).any():
             return None
         return cls(old, system, groups, np.minimum(proxy, len(was.ridge) - 1))
 
@@ -128,12 +132,17 @@ def _adopt(a: Ints, b: Ints, weight: Floats, level: Ints, proxy: Ints) -> None:
                 proxy[item], strongest[item] = other, weight[e]
 
 
-@kernel
-def _cuts(a: Ints, b: Ints, weight: Floats, level: Ints) -> Floats:
+def _cuts(system: Laplacian, level: Ints) -> Floats:
     """The weight from each level to the next. An edge that skips some stiffens each the more."""
-    cuts = np.zeros(level.max() + 2)
+    return _crossing(system.a, system.b, system.at_a, level).cumsum()[1:-1]
+
+
+@kernel
+def _crossing(a: Ints, b: Ints, weight: Floats, level: Ints) -> Floats:
+    changes = np.zeros(level.max() + 2)
     for e in range(len(a)):
-        i, j = level[np.uint32(a[e])], level[np.uint32(b[e])]
-        for crossed in range(min(i, j), max(i, j)):
-            cuts[crossed] += weight[e] * abs(i - j)
-    return cuts
+        i, j = level[np.uint32(a[e])] + 1, level[np.uint32(b[e])] + 1
+        stiffness = weight[e] * abs(i - j)
+        changes[np.uint32(min(i, j))] += stiffness
+        changes[np.uint32(max(i, j))] -= stiffness
+    return changes

@@ -1,18 +1,19 @@
 """What sampling error does to a fit of the general model, frozen at that fit."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from duelrank.arrays.compiled import Floats, Ints, dot
+from duelrank.arrays.compiled import SHARE, Floats, Ints, dot, in_shares
 from duelrank.certainty.effects import Effects
-from duelrank.certainty.probed import BLOCK, Known, Probed, Unsolved
+from duelrank.certainty.probed import BLOCK, SINGLE, Known, Probed, Unsolved
 from duelrank.solve.estimate import Fit
 from duelrank.solve.joint.objective import Joint
 from duelrank.solve.linear.krylov import conjugate_gradients
 from duelrank.solve.linear.solver import MOST_STEPS
 
-DENSE = (1_000, 100_000_000)  # parameters, and those times the members, up to which H is inverted
+DENSE = (1_000, 20_000_000)  # parameters, and those times the members, up to which H is inverted
 FIRMER = 1e-8  # of the diagonal, added so that rounding cannot swamp a score that no prior holds
 # Curves take as many probes as come to so many values. Where nodes are many, so are opponents, and
 # little of a node's error is not its own.
@@ -34,7 +35,10 @@ class JointSampling:
         self.readout, self.groups, self.dispersion = objective.readout, objective.groups, dispersion
         self.real = fit.prior.real_share(objective.outcomes.contests.games)
         self._exact, timeline = fit.linear.exact, hessian.timeline
-        self._softness = max(fit.linear.softness, fit.linear.condition)
+        # Many columns wait on memory, so single precision halves their time where it is enough.
+        self._single = (
+            max(fit.linear.condition, fit.linear.softness) < SINGLE and fit.prior.ridge > 0
+        )
         self.diagonal = 1 / np.maximum(hessian.by_item(hessian.local.variance), 1e-12)
         self.ridge = hessian.ridge[hessian.k :]
         if timeline:  # The share of all that is known of an item which its first score's prior has
@@ -87,20 +91,26 @@ class JointSampling:
     def _samples(self, random: np.random.Generator, lanes: int) -> tuple[Floats, Floats]:
         """(p, lanes) errors of all parameters: the part that is each item's own, and the whole."""
         kicks = self.hessian.shake(random, lanes)
-        return self.hessian.local.solve(kicks), self.solve(
-            kicks, FOR_EACH / np.sqrt(len(kicks) * self._softness)
-        )
+        return self.hessian.local.solve(kicks), self.solve(kicks, FOR_EACH / np.sqrt(len(kicks)))
 
     def solve(self, targets: Floats, tolerance: float = TOLERANCE) -> Floats:
         if self._inverse is not None:
             return self._inverse @ targets
-        hessian, exact = self.hessian, self._exact
-        answer = conjugate_gradients(
-            hessian, lambda each: hessian.precondition(each, exact), targets, tolerance, MOST_STEPS
-        )
-        if not answer.solved:
-            raise Unsolved
-        return answer.solution
+        hessian, exact, lanes = self.hessian, self._exact, targets.shape[1]
+        precision: Any = np.float32 if self._single and lanes > 2 else np.float64
+
+        def share(columns: slice) -> Floats:
+            some = np.ascontiguousarray(targets[:, columns], precision)
+            answer = conjugate_gradients(
+                hessian, lambda each: hessian.precondition(each, exact), some, tolerance, MOST_STEPS
+            )
+            if not answer.solved:
+                raise Unsolved
+            return answer.solution
+
+        rows = len(hessian.design)  # With many, each product has the threads already.
+        parts = in_shares(share, lanes, rows if rows < SHARE else 0)
+        return np.concatenate(parts, axis=1, dtype=np.float64)
 
     @property
     def dense(self) -> bool:

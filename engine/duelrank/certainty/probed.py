@@ -17,6 +17,7 @@ from duelrank.progress import track
 DOUBT = 0.08  # of a variance, so 4% of a standard error
 LEANING = 0.25  # An item with more rest leans on a few opponents, whom any event may change.
 BLOCK = 16  # solves that share one pass over the edges
+SINGLE = 300  # the condition number up to which single precision is enough for them
 
 
 class Unsolved(Exception):

@@ -11,7 +11,7 @@ from duelrank.arrays.compiled import Floats, Ints, dot, kernel
 from duelrank.certainty.direct import Aged, Direct
 from duelrank.certainty.effects import Effects
 from duelrank.certainty.joint import JointSampling
-from duelrank.certainty.probed import BLOCK, Known, Probed, Unsolved
+from duelrank.certainty.probed import BLOCK, SINGLE, Known, Probed, Unsolved
 from duelrank.models.likelihood import dispersion
 from duelrank.models.links import Link
 from duelrank.solve.estimate import Fit
@@ -26,7 +26,6 @@ from duelrank.solve.spectral import Walk
 
 DEEP = 12  # levels; a graph with more is long and thin
 RESIDUAL = 0.3  # of one item's share of a target: what a solve may leave, on a well-mixed graph
-SINGLE = 300  # the condition number up to which single precision reaches that
 
 
 def sampling_of(fit: Fit, link: Link) -> "Sampling | JointSampling":

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from duelrank.arrays.compiled import Ints, Keys, Mask, kernel
-from duelrank.arrays.index import row_hashes
+from duelrank.arrays.index import filled, row_hashes
 from duelrank.events.tallies import FEATURE, SCORES
 from duelrank.ledger.counts import ON_B, UNSIDED
 
@@ -40,7 +40,7 @@ def oriented(
     directed = SCORES[0] in details.columns or (len(fixed) > 0 and bool((ends < 0).any()))
     flipped = np.zeros(len(rows) * directed, np.bool_)
     at_once = details.width and not directed  # No flip changes the details, or their hashes.
-    keys = row_hashes(details) if at_once else np.zeros(len(rows), np.uint64)
+    keys = row_hashes(details, len(details)) if at_once else np.zeros(len(rows), np.uint64)
     a, b, outcome, side = _orient(ends, a, b, outcome, _sided(rows), fixed, keys, flipped)
     if directed:
         details = _turned(details, flipped)
@@ -76,7 +76,7 @@ def _turned(details: pl.DataFrame, flipped: Mask) -> pl.DataFrame:
 def _hashes(details: pl.DataFrame) -> Keys:
     if SCORES[0] in details.columns:  # A hash takes a zero for a null, and 0-0 is a score.
         details = details.with_columns(scored=pl.when(pl.col(SCORES[0]).is_not_null()).then(True))
-    return row_hashes(details)
+    return row_hashes(details, len(details))
 
 
 def _rows(a: Ints, b: Ints, outcome: Ints) -> pl.DataFrame:
@@ -94,10 +94,8 @@ def _sided(rows: pl.DataFrame) -> Mask:
 
 def _fixed(details: pl.DataFrame) -> Mask:
     """Where it matters which item was `a`: a feature has a sign."""
-    marks = [pl.col(name) != 0 for name in details.columns if name.startswith(FEATURE)]
-    if not marks:
-        return _NOWHERE
-    return details.select(pl.any_horizontal(marks).fill_null(False)).to_series().to_numpy()
+    marks = [filled(column, 0) != 0 for column in details if column.name.startswith(FEATURE)]
+    return np.asarray(np.any(marks, axis=0)) if marks else _NOWHERE
 
 
 @kernel

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from duelrank.arrays.index import filled
+
 if TYPE_CHECKING:
     from duelrank.arrays.compiled import Ints
 
@@ -39,7 +41,7 @@ def overdue(details: pl.DataFrame, horizon: int) -> bool:
 
 
 def rolled_up(rows: pl.DataFrame, horizon: int, only: pl.Expr | bool = True) -> pl.DataFrame:
-    if "time" not in rows.columns or not (rows["time"] < horizon).any():
+    if "time" not in rows.columns or filled(rows["time"], horizon).min(initial=horizon) >= horizon:
         return rows
     old = ((pl.col("time") < horizon) & only).fill_null(False)
     return rows.with_columns(

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from duelrank.arrays.compiled import Keys, Mask
-from duelrank.arrays.index import SEED, Index, combined, grown
+from duelrank.arrays.index import SEED, Index, combined, filled, grown, present
 from duelrank.events.tallies import Tallies
 from duelrank.events.values import Outcome
 from duelrank.ledger.batch import Batch
@@ -47,16 +47,17 @@ class SeenIds:
         """The rows whose id is new or null, less that column."""
         if "id" not in (rows := batch.rows).columns:
             return rows
-        keep = rows["id"].is_null().to_numpy(writable=True)
+        ids, rows = rows["id"], pl.DataFrame([column for column in rows if column.name != "id"])
+        keep = ~present(ids)
         results = _results(batch)[~keep]
-        new, firsts = self._admit(rows["id"].drop_nulls().to_numpy(), results)
+        new, firsts = self._admit(filled(ids, 0)[~keep], results)
         if new.all():
-            return rows.drop("id")
+            return rows
         differing = np.count_nonzero((firsts != results) & (firsts != 0))
         dropped = len(new) - np.count_nonzero(new)
         self.repeats = Repeats(*map(int, np.add(self.repeats, (dropped, differing))))
         keep[~keep] = new
-        return rows.drop("id").filter(keep)
+        return rows.filter(keep)
 
     def admit(self, ids: Keys) -> Mask:
         """Remember `ids` without their results, and say which of them are new."""

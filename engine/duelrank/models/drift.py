@@ -60,7 +60,7 @@ class Chains:
 @kernel
 def _pull(later: Ints, earlier: Ints, stiffness: Floats, vectors: Floats, product: Floats) -> None:
     for k in range(len(later)):
-        i, j, spring = np.uint32(later[k]), np.uint32(earlier[k]), stiffness[k]
+        i, j, spring = np.uint32(later[k]), np.uint32(earlier[k]), vectors.dtype.type(stiffness[k])
         for s in range(vectors.shape[1]):
             pull = spring * (vectors[i, s] - vectors[j, s])
             product[i, s] += pull
@@ -83,6 +83,6 @@ def _filter(later: Ints, earlier: Ints, stiffness: Floats, pivot: Floats) -> Flo
 def _carry(to: Ints, source: Ints, gain: Floats, values: Floats, direction: int) -> None:
     for step in range(len(to)):
         k = np.uint32(step if direction > 0 else len(to) - 1 - step)
-        i, j, share = np.uint32(to[k]), np.uint32(source[k]), gain[k]
+        i, j, share = np.uint32(to[k]), np.uint32(source[k]), values.dtype.type(gain[k])
         for s in range(values.shape[1]):
             values[i, s] += share * values[j, s]

@@ -8,6 +8,8 @@ import numpy as np
 from duelrank.arrays.compiled import Floats, Ints, Mask, kernel
 from duelrank.arrays.index import grown
 
+FEW = 4_096  # values, which are quicker to write out than to broadcast
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -16,7 +18,7 @@ class Groups:
     label: Ints  # (n,) each item's group, named after one of its items
     size: Floats  # (n,) by label; 0 at an item that is not one
 
-    @property
+    @cached_property
     def whole(self) -> bool:
         return bool(len(self.label) and self.size[self.label[0]] == len(self.label))
 
@@ -27,7 +29,12 @@ class Groups:
     def means(self, values: Floats) -> Floats:
         """For each item, the mean of (n,) or (n, s) values over its group."""
         if self.whole:
-            return np.broadcast_to(values.mean(0, np.float64).astype(values.dtype), values.shape)
+            mean = (np.add.reduce(values, 0, np.float64) / len(values)).astype(values.dtype)
+            return (
+                np.full(values.shape, mean)
+                if values.size < FEW
+                else np.broadcast_to(mean, values.shape)
+            )
         means: Floats = (self.totals(values)[self.label].T / self.own_size).T
         return means
 

@@ -160,7 +160,8 @@ class LiveGraph:
 
     def _add(self, graph: Graph | Contests, entries: Entries) -> Ints:
         selection, names, a, b = self.selection, self._ledger.names, entries.a, entries.b
-        weights, x = selection.timing.weights(entries), np.zeros((0, 0))
+        x: Floats = np.zeros((0, 0))
+        weights = selection.timing.weights(entries)
         if isinstance(graph, Graph) and selection.plain:
             graph.add(len(names), entries.tally, a, b, entries.counts, weights, x)
             return entries.tally
@@ -170,8 +171,8 @@ class LiveGraph:
             else pair_keys(a, b)
         )
         if selection.features:
-            features = selection.feature_values(entries)
-            x, hashes = features.to_numpy(), row_hashes(features)
+            x = selection.feature_values(entries)
+            hashes = row_hashes(selection.feature_columns(entries), len(entries))
             keys = np.where(hashes == 0, keys, pair_keys(a, b) + hashes)
         if isinstance(graph, Graph):
             edge, _ = self._edges.add(keys)

@@ -8,7 +8,7 @@ import numpy as np
 
 from duelrank.arrays.compiled import Floats, Ints
 
-SHARE = 40  # Once more than one item in so many has played, a whole copy is quicker to keep.
+SHARE = 25  # Once more than one item in so many has played, a whole copy is quicker to keep.
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from duelrank.arrays.compiled import Floats, Ints, Mask
+from duelrank.arrays.index import filled
 from duelrank.events.tallies import FEATURE, TAG
 from duelrank.events.values import Outcome
 from duelrank.ledger.entries import Entries
@@ -106,8 +107,11 @@ class Selection:
         weights = self.timing.weights(entries)
         return entries.counts * weights[:, None] if len(weights) else entries.counts
 
-    def feature_values(self, entries: Entries) -> pl.DataFrame:
-        return entries.details[[FEATURE + name for name in self.features]].fill_null(0.0)
+    def feature_columns(self, entries: Entries) -> list[pl.Series]:
+        return [entries.details[FEATURE + name] for name in self.features]
+
+    def feature_values(self, entries: Entries) -> Floats:
+        return np.stack([filled(each, 0) for each in self.feature_columns(entries)], axis=1)
 
     def margins(self, entries: Entries) -> Floats:
         """With `margins`, the first side's score less the second's, or NaN; otherwise empty."""
@@ -143,7 +147,8 @@ class Selection:
     def _among(self, entries: Entries, column: str, values: list[str]) -> Mask:
         if column not in entries.details.columns:
             return np.zeros(len(entries), np.bool_)
-        among = entries.details[column].is_in(values).fill_null(False)
+        among = entries.details[column].is_in(values)
+        among = among.fill_null(False) if among.has_nulls() else among
         if self.unseen[column]:
             self.unseen[column] -= set(entries.details[column].filter(among).unique())
         return among.to_numpy()

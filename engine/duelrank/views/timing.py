@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from duelrank.arrays.compiled import DUST, Floats, Ints, Mask
-from duelrank.arrays.index import Index, grown
+from duelrank.arrays.index import Index, filled, grown, present
 from duelrank.errors import FitError
 from duelrank.events.values import parse_time
 from duelrank.ledger.entries import Entries
@@ -35,8 +35,8 @@ class Timing:
     @property
     def outdated(self) -> bool:
         """Whether an event's time has come, or the clock has been set back past one that counts."""
-        present = self._ledger.present
-        return self._follows_events and not (self.now or -math.inf) <= present < self._next
+        clock = self._ledger.present
+        return self._follows_events and not (self.now or -math.inf) <= clock < self._next
 
     def may_count(self, time: int | None) -> bool:
         """Whether `since` and `as_of` allow it, or it is one that the notes tell of."""
@@ -55,7 +55,7 @@ class Timing:
             self._told[0] += told.sum()
             return keep & (not options.timed)
         column = entries.details["time"]
-        untimed, time = column.is_null().to_numpy(), column.fill_null(0).to_numpy()
+        untimed, time = ~present(column), filled(column, 0)
         rolled_up = time < ROLLED_UP // 2
         timed = keep & ~untimed & ~rolled_up
         self._untimed += size[untimed].sum()

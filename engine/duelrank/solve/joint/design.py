@@ -37,13 +37,13 @@ class Teams:
         k = self.x.shape[1]
         eta = self._gather(vectors[k:], -1)
         if k:
-            eta += np.einsum("ek,ks->es", self.x, vectors[:k])
+            eta += self.x.astype(vectors.dtype, copy=False) @ vectors[:k]
         return eta
 
     def add_transposed(self, flows: Floats, product: Floats) -> None:
         """Add Xᵀ times (m, s) flows to a (p, s) product."""
         k = self.x.shape[1]
-        product[:k] += np.einsum("ek,es->ks", self.x, flows)
+        product[:k] += self.x.T.astype(flows.dtype, copy=False) @ flows
         self._scatter(flows, np.full(flows.shape[1], -1, flows.dtype), product[k:])
 
     def over_members(self, values: Floats) -> Floats:

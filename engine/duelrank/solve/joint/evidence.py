@@ -8,11 +8,12 @@ whose signs follow the items' names. The start is fixed, so arrival order change
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from duelrank.arrays.compiled import ALL, Floats, dot
+from duelrank.arrays.compiled import ALL, Floats, dot, kernel
 from duelrank.models.orders import OPENS, SIDE, Orders
 from duelrank.models.prior import Prior
 from duelrank.solve.equations import Point, evaluate
@@ -27,6 +28,7 @@ from duelrank.solve.linear.krylov import conjugate_gradients
 
 MOST_ROUNDS = 40
 STILL = 0.02  # It stops once a round moves the means and both variances by less than this share.
+LEAST = 0.2  # That share counts only as far as the prior decides the scores, and at least this far.
 FARTHEST = 2.0  # that a round may move a score; it may multiply a variance by e to as much
 EXACT = (200, 2_000_000)  # parameters, and parameters times members, up to which nothing is probed
 PROBED = 10_000  # scores in all probes together, which puts their noise well under the results'
@@ -63,7 +65,12 @@ def learn(contests: Contests, features: Features, model: Model, grain: int | Non
         faster = _scoring(*steps, 1.0, believed / model.drift) if grain else 1.0
         spread, model = spread * wider, replace(model, drift=model.drift * faster)
         model = replace(model, noise=stage.objective.dispersion(stage.point))
-        if max(moved, abs(wider - 1), abs(faster - 1)) < STILL:
+        matters = (
+            max(1 - stage.determined / contests.groups.active.sum(), LEAST)
+            if not model.timeline
+            else 1
+        )
+        if max(moved, abs(wider - 1), abs(faster - 1)) * matters < STILL:
             break
         if grain and model.timeline and period_for(model.drift, grain) < model.timeline.period:
             model = replace(model, timeline=Timeline.of(contests, period_for(model.drift, grain)))
@@ -80,6 +87,11 @@ def _scoring(squares: float, determined: float, information: float, *belief: flo
     return float(np.clip(1 + change, np.exp(-FARTHEST / 2), np.exp(FARTHEST)))
 
 
+@kernel
+def _flat(variance: Floats, steepness: float) -> Floats:
+    return 1 / np.sqrt(1 + np.pi / 8 * steepness**2 * variance)
+
+
 class _Stage:
     """The means, and the solves for the probes, on one set of nodes."""
 
@@ -93,7 +105,7 @@ class _Stage:
         self._noise = self._signs()
         self._answers: Floats = np.zeros((len(self.theta), self._noise.shape[1]))
         self.doubt: Floats = np.zeros(0)
-        self._determined = 0.0  # as of the last round
+        self.determined = 0.0  # as of the last round
 
     def step(self, objective: Joint, model: Model) -> tuple[float, Hessian]:
         """Also says by what share the means moved."""
@@ -140,31 +152,36 @@ class _Stage:
             (squares / noise, np.vdot(e, e - seen) / lanes, np.vdot(e - seen, e - seen) / lanes)
             for squares, e, seen in parts
         ]
-        self._determined = max(sum(each[1] for each in found), 0.0)
+        self.determined = max(sum(each[1] for each in found), 0.0)
         return [*found, (0.0, 0.0, 0.0)][:2]
 
     def _flattened(self, objective: Joint, model: Model) -> Joint:
         """Averaged over a normal margin, a logistic link is flatter (MacKay, 1992)."""
-        contests, k = objective.outcomes.contests, objective.k
         variance = 1 / objective.information(self.theta, objective.residual(self.point, ALL)[1])
-        design, bend = objective.design, self.point.terms[1][: contests.m]
-        doubt = design.over_members(variance[k:])
+        contests, design = objective.outcomes.contests, objective.design
+        bend, doubt = (
+            self.point.terms[1][: contests.m],
+            design.over_members(variance[objective.k :]),
+        )
         # A game's own result ties its members' errors together. What else does shows in the total,
         # since the rows' curvatures times their variances add up to the number determined.
-        doubt /= 1 + bend / (contests.count + 1e-300) * doubt * (
-            1 - 1 / (design.stop - design.start)
-        )
-        if self._determined:
-            doubt *= self._determined / float(dot(bend, doubt))
+        if contests.kinds.duels or contests.kinds.teams:
+            doubt /= 1 + bend / (contests.count + 1e-300) * doubt * (
+                1 - 1 / (design.stop - design.start)
+            )
+        if self.determined:
+            doubt *= self.determined / float(dot(bend, doubt))
         self.doubt = doubt
         if contests.kinds.orders:
-            # A side meets a field, whose errors average out as it grows.
-            means = Orders(contests.marks).means
-            doubt = means(doubt) * (
-                1 + (contests.marks & SIDE > 0) * 2 * means(1.0 * (contests.marks & OPENS))
-            )
-        flat = 1 / np.sqrt(1 + np.pi / 8 * model.link.steepness**2 * doubt)
+            doubt = Orders(contests.marks).means(doubt) * self._against_a_field
+        flat = _flat(doubt, model.link.steepness)
         return replace(objective, outcomes=replace(objective.outcomes, flat=flat))
+
+    @cached_property
+    def _against_a_field(self) -> Floats:
+        """A side's variance counts twice against one other, and once against many."""
+        marks = self.objective.outcomes.contests.marks
+        return np.asarray(1 + (marks & SIDE > 0) * 2 * Orders(marks).means(1.0 * (marks & OPENS)))
 
     def _signs(self) -> Floats:
         """(nodes, s). Nothing determines a group's mean, so first scores' signs leave it out."""

@@ -127,14 +127,19 @@ def _lift(
     design, orders = replace(lifted.design, x=graph.x[:, :0]), Orders(graph.marks)
     games = model.timeline.games if model.timeline else graph.games
 
+    side, weight = graph.marks & SIDE > 0, graph.count
+    if graph.kinds.orders:  # About its order's mean, a side varies by 1 − 1/sides as much.
+        weight = weight / (1 - side * orders.means(1.0 * (graph.marks & OPENS)))
+
     def roughness(scores: Floats) -> float:
         """Of whole sides, since partners may differ widely while their team does not."""
         scores = tuning.centered(lifted.floating, games, scores)
         apart, both = design.predict(scores), design.over_members(scores)
-        about_mean = float(dot(graph.count, apart**2 + both**2)) / 2
-        if graph.kinds.orders:  # About its order's mean, a side varies by 1 − 1/sides as much.
-            side, share = graph.marks & SIDE > 0, orders.means(1.0 * (graph.marks & OPENS))
-            apart = (apart - side * orders.means(apart)) / np.sqrt(1 - side * share)
-        return tuning.roughness(float(dot(graph.count, apart**2)), about_mean, graph.weight)
+        about_mean = sum(float(np.einsum("e,e,e", graph.count, v, v)) for v in (apart, both)) / 2
+        if graph.kinds.orders:
+            apart -= side * orders.means(apart)
+        return tuning.roughness(
+            float(np.einsum("e,e,e", weight, apart, apart)), about_mean, graph.weight
+        )
 
     return math.log(roughness(theta[k:]) / roughness(theta[k:] + step[k:])), solved

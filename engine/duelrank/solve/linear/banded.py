@@ -72,8 +72,9 @@ class Banded:
         strips[origin[self._order] + column[self._order]] = diagonal[self._order]
         _fill(strips, origin, column, groups.label, system.a, system.b, system.at_a, system.at_b)
 
-        self._inverse: list[Floats] = []  # of each Schur complement
-        self._lower: list[Floats] = []
+        self._forward: list[
+            Floats
+        ] = []  # [−inverse @ lower block, inverse], of each Schur complement
         self._carry: list[Floats] = []  # inverse @ upper block
         carry, before = np.zeros((0, sizes[0])), 0
         for block, size, width in zip(self._blocks, sizes, widths, strict=True):
@@ -82,28 +83,26 @@ class Banded:
             lower, own, upper = np.split(strip, [before, before + size], axis=1)
             inverse = np.linalg.inv(own - lower @ carry)
             carry, before = inverse @ upper, int(size)
-            self._inverse.append(inverse)
-            self._lower.append(lower)
+            self._forward.append(np.hstack([-inverse @ lower, inverse]))
             self._carry.append(carry)
 
     def solve(self, targets: Floats) -> Floats:
         """For (n,) or (n, s) targets. Items that had no results when it was made get zeros."""
-        ordered, parts = targets[self._order], []
-        part = ordered[:0]
-        for block, inverse, lower in zip(self._blocks, self._inverse, self._lower, strict=True):
-            part = inverse @ (ordered[block] - lower @ part)
-            parts.append(part)
-        for k in reversed(range(len(parts) - 1)):
-            parts[k] -= self._carry[k] @ parts[k + 1]
-        solution = np.zeros(targets.shape, parts[0].dtype)
-        solution[self._order] = np.concatenate(parts)
+        ordered = targets[self._order].astype(self._carry[0].dtype, copy=False)
+        for block, forward in zip(self._blocks, self._forward, strict=True):
+            ordered[block] = forward.dot(ordered[block.stop - forward.shape[1] : block.stop])
+        for block, carry in zip(self._blocks[::-1], self._carry[::-1], strict=True):
+            ordered[block] -= carry.dot(ordered[block.stop : block.stop + carry.shape[1]])
+        solution = np.zeros(targets.shape, ordered.dtype)
+        solution[self._order] = ordered
         return solution
 
     def inverse_diagonal(self) -> Floats:
         """For a symmetric system, by the recurrence for the inverse's diagonal blocks."""
-        diagonal, block = np.zeros(self._n, self._inverse[0].dtype), np.zeros((0, 0))
+        diagonal, block = np.zeros(self._n, self._carry[0].dtype), np.zeros((0, 0))
         for k in reversed(range(len(self._blocks))):
-            block = self._inverse[k] + self._carry[k] @ block @ self._carry[k].T
+            inverse = self._forward[k][:, -len(self._forward[k]) :]
+            block = inverse + self._carry[k] @ block @ self._carry[k].T
             diagonal[self._order[self._blocks[k]]] = block.diagonal()
         return diagonal
 

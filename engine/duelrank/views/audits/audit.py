@@ -20,14 +20,17 @@ from duelrank.solve.graph import Graph
 from duelrank.solve.groups import sum_by
 from duelrank.solve.joint.contests import Contests
 from duelrank.solve.joint.objective import Joint
+from duelrank.solve.policy import SMALL
 from duelrank.solve.unbeaten import has_circle
 from duelrank.views.audits.dependence import Dependence, Sample
 from duelrank.views.audits.residuals import Residuals
 from duelrank.views.forecaster import Forecaster
 from duelrank.views.selection import Selection
 
-FEW = 25_000  # tallies; up to here, every refit has an audit
-AFTER = 0.2  # of the weight. So on average, audits cost a fixed multiple of what changed.
+FEW = 1_000  # tallies; up to here, every refit has an audit
+# Shares of the weight: on a board of up to SMALL tallies, and on a larger one. So on average,
+# audits cost a fixed multiple of what changed.
+AFTER = (0.05, 0.2)
 SAMPLE = 25_000  # pairs or tallies, which show any dependence or advantage large enough to matter
 UNWAVERING = (15, 35)  # repeats that all agree; a judge who errs once in ten passes 20% and 3%
 SIDE_Z = 3.5  # Chance gives this on one board in 2,000.
@@ -82,8 +85,8 @@ class Audit:
 
     def follow(self, selection: Selection, entries: list[Entries], share: float) -> bool:
         """Take in a change, and say whether this audit still stands. With none, it must be new."""
-        self.lag += share
-        if self.lag and (not share or self.lag > AFTER or len(selection.ledger) <= FEW):
+        self.lag, tallies = self.lag + share, len(selection.ledger)
+        if self.lag and (not share or self.lag > AFTER[tallies > SMALL] or tallies <= FEW):
             return False
         for each in entries:
             self.dependence.add(each, selection.weighted(each))

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from duelrank.arrays.compiled import Floats, Keys, Mask, ramp
-from duelrank.arrays.index import combined, pair_keys, row_hashes
+from duelrank.arrays.index import combined, pair_keys, present, row_hashes
 from duelrank.certainty.clusters import EVIDENCE, Cells, Correlation, Votes, correlation
 from duelrank.certainty.errors import Inflation
 from duelrank.certainty.ranks import Z95
@@ -148,9 +148,9 @@ def _clusters(entries: Entries, units: Units) -> tuple[Keys, Mask]:
     rows = np.full(len(entries), set(columns) <= set(entries.details.columns))
     keys = np.zeros(len(entries), np.uint64)
     if columns and rows.any():
-        keys = row_hashes(entries.details[columns])
+        keys = row_hashes(map(entries.details.get_column, columns), len(entries))
         for column in columns:
-            rows &= entries.details[column].is_not_null().to_numpy()
+            rows &= present(entries.details[column])
     if "pair" in units:
         a, b = entries.a, entries.b
         if entries.lineups is not None:  # An order's line-up is its result, so it always repeats.

@@ -75,7 +75,7 @@ class Residuals:
         features, x, layout = selection.features, np.zeros((len(entries), 0)), None
         if features:
             limit = np.array([forecaster.limits.get(name, 0.0) for name in features])
-            x = np.clip(selection.feature_values(entries).to_numpy(), -limit, limit)
+            x = np.clip(selection.feature_values(entries), -limit, limit)
         if forecaster.curves or entries.a.min(initial=0) < 0:
             layout = Layout(entries, *rows_of(lineups_of(entries)))
         unset = cls(entries, selection.weighted(entries), x, np.zeros(0), layout)

@@ -1,8 +1,8 @@
 """The frozen result of one fit of one view."""
 
+import pickle
 import time
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from duelrank.views.rankings.candidates import Meetings, candidates
 from duelrank.views.rankings.comparison import Comparer, Side
 from duelrank.views.rankings.table import Table
 
+WHOLE = 100  # rows, up to which the whole table costs little more than its head
 SETTLED = 0.99  # stricter than 95%, because people look after every refit and stop at the first yes
 
 
@@ -40,8 +41,9 @@ class Ranking:
         self.parts: dict[str, Ranking] = {}  # with `split`, the ranking for each of its values
         self.source, self._standings, self._meetings = table, table.standings, meetings
         self._comparer = Comparer(table, forecaster, options.aliases)
+        head = self._standings.head
         #: The top K and its nearest contenders: the first rows of `table`.
-        self.head = table.rows(self._standings.head)
+        self.head = self._table.head(len(head)) if len(self) <= WHOLE else table.rows(head)
         events = self._standings.events
         self._summary: dict[str, Any] = {
             "events": int(events) if events == int(events) else events,
@@ -55,7 +57,7 @@ class Ranking:
     @property
     def summary(self) -> dict[str, Any]:
         """The ranking document, less its items."""
-        return deepcopy(self._summary)
+        return dict(pickle.loads(pickle.dumps(self._summary)))  # a quick deep copy
 
     @property
     def table(self) -> pl.DataFrame:
@@ -126,7 +128,7 @@ class Ranking:
 
     @cached_property
     def _table(self) -> pl.DataFrame:
-        return self.head if len(self) == len(self.head) else self.source.rows(self._standings.order)
+        return self.source.rows(self._standings.order)
 
     def _describe_top(self, converged: bool) -> dict[str, Any]:
         standings, k, ranks = self._standings, self.options.top, self.source.ranks

@@ -64,7 +64,7 @@ class Table:
         if self._intervals:
             places = self.places(items[tier == RANKED])
             certainty = Certainty(self._errors_of(items), self.ranks, places)
-        first, names = first_equals(score), standings.names.gather(items)
+        first, names = first_equals(score), standings.names[items]
         origin, record = standings.origin(items), standings.records[items]
         return Cells(names, first, score[first], origin, tier, record, certainty).frame()
 
