@@ -7,8 +7,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 demo: .venv/product
 	$(BIN)/duelrank demo
 
+# Many tests wait for a server, so there are more processes than a small machine has cores.
 test: .venv/test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 # The page's checks need Node.js 20.19 or later.
 lint: .venv/test node_modules

@@ -139,6 +139,7 @@ def test_a_real_prometheus_scrapes_every_role_of_a_cluster(redis_server, kafka, 
         with ThreadPoolExecutor() as pool:
             list(pool.map(stack.enter_context, roles))
 
+        roles[0].ranking("b", events=200)  # What a board has when it is loaded has no delay.
         roles[0].post("b", [{**WIN, "event_id": 1}, {**WIN, "event_id": 1}, {}])
         roles[0].ranking("b", events=201)
 

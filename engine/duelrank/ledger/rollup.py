@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from duelrank.arrays.index import filled
 
 if TYPE_CHECKING:
     from duelrank.arrays.compiled import Ints
@@ -41,7 +40,8 @@ def overdue(details: pl.DataFrame, horizon: int) -> bool:
 
 
 def rolled_up(rows: pl.DataFrame, horizon: int, only: pl.Expr | bool = True) -> pl.DataFrame:
-    if "time" not in rows.columns or filled(rows["time"], horizon).min(initial=horizon) >= horizon:
+    oldest = rows["time"].min() if "time" in rows.columns else None
+    if not isinstance(oldest, int) or oldest >= horizon:
         return rows
     old = ((pl.col("time") < horizon) & only).fill_null(False)
     return rows.with_columns(

@@ -1,7 +1,7 @@
 """A board's settings and views, stored with every option, so that no later default changes them."""
 
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, Self, TypeVar
 
 import msgspec
@@ -92,7 +92,6 @@ def encode_config(config: BoardConfig) -> bytes:
     return msgspec.json.encode(spelled_out(config))
 
 
-@lru_cache(8)  # Each post reads its board's.
 def decode_config(data: bytes) -> BoardConfig:
     with understood("the board's config"):
         fields = msgspec.json.decode(data, type=dict[str, Any])
