@@ -14,7 +14,6 @@ from duelrank.errors import FitError, OptionError
 from duelrank.events.items import declared
 from duelrank.events.tallies import Tallies
 from duelrank.events.values import parse_name, parse_time
-from duelrank.forecasts import backtest as backtests
 from duelrank.forecasts import fixtures as forecasts
 from duelrank.ledger.erasure import Erasure, Kind, with_tokens_of
 from duelrank.ledger.ledger import Ledger
@@ -209,6 +208,8 @@ def backtest(
         selection = Selection(ledger, view)
         selection.select(ledger.entries())
         require_matches(selection, headings)
+    from duelrank.forecasts import backtest as backtests  # It loads scipy, which `rank` need not.
+
     found = backtests.backtest(ledger, replay, view, length, first)
     return {**found, "notes": [*found["notes"], *notes.sentences()]}
 

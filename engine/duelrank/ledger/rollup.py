@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-
 if TYPE_CHECKING:
     from duelrank.arrays.compiled import Ints
 

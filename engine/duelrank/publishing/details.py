@@ -25,7 +25,10 @@ def revision_of(view: "View") -> object:
 
 
 def frame_of(view: "View") -> pl.DataFrame:
-    """The declared and the hidden items by name. A merged item's own details come first."""
+    """The declared and the hidden items by name.
+
+    A merged item's own details come first, and then those of its newest other name.
+    """
     ledger, selection = view.ledger, view.live.selection
     naming, items = selection.naming, np.union1d(ledger.declared, selection.hidden())
     final = naming.renamed(items := items.astype(np.int32))
@@ -34,7 +37,7 @@ def frame_of(view: "View") -> pl.DataFrame:
         pl.DataFrame(columns | {"merged": final != items})
         .filter(~pl.col("name").str.starts_with(" "))  # erased
         .join(ledger.item_details, on="item", how="left")
-        .sort("name", pl.col("attributes").is_null(), "merged", "item")
+        .sort("name", pl.col("attributes").is_null(), "merged", -pl.col("item").cast(pl.Int64))
         .unique("name", keep="first", maintain_order=True)
         .drop("item", "merged")
     )
