@@ -57,8 +57,8 @@ def row_hashes(columns: Iterable[pl.Series], rows: int) -> Keys:
 
 
 def combined(hashes: Keys, keys: Keys) -> Keys:
-    """A hash of both."""
-    return _mix(_mix(hashes) + keys)
+    """A hash of both. Mixed only once, sums of these would not tell small keys that swap."""
+    return _mix(_mix(_mix(_mix(hashes) + keys)))
 
 
 def _mix(hashes: Keys) -> Keys:

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from duelrank import limits
+from duelrank.arrays.index import combined
 from duelrank.errors import InputError, OptionError
 from duelrank.options import BoardSettings, StreamOptions, ViewOptions
 from duelrank.readers.options import ReadOptions
@@ -249,3 +250,10 @@ def test_a_star_in_a_path_stands_for_each_element():
     records = [{"game": {"teams": teams}}]
     assert streamed(*records, column=column) == tabled(records, column=column) == expected
     assert tabled(pl.DataFrame(records), column=column) == expected
+
+
+def test_sums_of_hashes_tell_two_sides_that_swap_places():
+    one, other = np.random.default_rng(0).integers(1 << 63, size=(2, 1_000), dtype=np.uint64)
+    third, fourth = np.full((2, 1_000), [[3], [4]], np.uint64)
+    swapped = combined(one, fourth) + combined(other, third)
+    assert (combined(one, third) + combined(other, fourth) != swapped).all()

@@ -157,3 +157,13 @@ def test_football_is_led_by_todays_best(data):
     top = duelrank.rank(data / "football" / "results.csv", drift="auto").top()["item"].to_list()
     assert {"Spain", "Argentina", "France", "Brazil"} <= set(top)
     assert not {"Czechoslovakia", "Yugoslavia", "Basque Country"} & set(top)
+
+
+def test_a_backtest_counts_a_repeated_id_once_and_a_retracted_event_not_at_all():
+    events = games.teams(12, 400, 2).events.with_row_index("event_id")
+    events = events.with_columns(time=games.START + pl.col("event_id").cast(int) // 20 * DAY)
+    stray = {"winner": ["p0", "p1"], "loser": "p2", "time": games.START + 15 * DAY}
+    noisy = [{**stray, "retract": True}, *events.to_dicts(), *events[::7].to_dicts(), stray]
+    clean, found = (duelrank.backtest(each, period="2d") for each in (events, noisy))
+    assert 0.3 < clean["log_loss"] < 0.69
+    assert (found["events"], found["log_loss"]) == approx((clean["events"], clean["log_loss"]))

@@ -34,6 +34,8 @@ def test_a_newcomer_votes_by_keyboard_until_the_top_settles(server, visit):
     keys = iter(lambda: wait_until(lambda: page.evaluate(next_key)), "settled")
     for votes, key in enumerate(keys):
         assert votes < 2000
+        if votes and votes % 10 == 0:  # Unlike a person, this voter could outrun a busy server.
+            server.ranking("things", votes)
         page.keyboard.press(key)
     assert sorted(page.locator(".row.top .name").all_inner_texts()) == THINGS[:5]
 
