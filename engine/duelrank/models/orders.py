@@ -41,6 +41,11 @@ class Orders:
         """Each contest's first row."""
         return np.flatnonzero(self.marks & OPENS)
 
+    @property
+    def shares(self) -> Floats:
+        """For each row, one over the number of rows in its contest."""
+        return self.means(1.0 * (self.marks & OPENS))
+
     def value(self, eta: Floats, count: Floats, virtual: Floats) -> float:
         return self._choose(eta, count, virtual, np.zeros((5, len(eta))), True)
 

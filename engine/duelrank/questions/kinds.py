@@ -24,7 +24,7 @@ class _Kind(msgspec.Struct, frozen=True, tag=True):
         """Raise NotFound for an item that is unknown or hidden, in the same words for both."""
         try:
             for item in self.named:
-                ranking._comparer.find(item)
+                ranking.comparer.find(item)
         except FitError as error:
             raise NotFound(str(error)) from None
 
@@ -61,7 +61,7 @@ class Balance(OfRanking, frozen=True):
     teams: int
 
     def answer(self, ranking: "Ranking") -> Document:
-        return ranking._comparer.balance(self.players, self.teams)
+        return ranking.balance(self.players, self.teams)
 
 
 class Fragility(OfTallies, frozen=True):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from duelrank.arrays.compiled import DUST, Floats, Ints
-from duelrank.arrays.index import Index, combined, grown, pair_keys, row_hashes
+from duelrank.arrays.index import Index, combined, filled, grown, pair_keys, row_hashes
 from duelrank.ledger.entries import Entries
 from duelrank.ledger.ledger import Ledger
 from duelrank.options import ViewOptions
@@ -153,7 +153,7 @@ class LiveGraph:
             )
         if (self._options.drift or self._options.active_within) and "time" in entries.details:
             lineups, self._last = lineups_of(entries), grown(self._last, n)
-            times = entries.details["time"].fill_null(-_LONG_AGO).to_numpy() + _LONG_AGO
+            times = filled(entries.details["time"], -_LONG_AGO) + _LONG_AGO
             np.maximum.at(self._last, lineups.members, np.repeat(times, sizes(lineups)))
         self._in_lineups += _in_lineups(entries)
         return self._add(self.graph, entries)

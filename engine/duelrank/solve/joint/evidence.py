@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from duelrank.arrays.compiled import ALL, Floats, dot, kernel
-from duelrank.models.orders import OPENS, SIDE, Orders
+from duelrank.models.orders import SIDE, Orders
 from duelrank.models.prior import Prior
 from duelrank.solve.equations import Point, evaluate
 from duelrank.solve.evidence import BELIEF, WIDEST
@@ -124,9 +124,8 @@ class _Stage:
         else:
             left = kicks - hessian(self._answers) if self._answers.any() else kicks
             targets = np.column_stack([residual, left])
-            solved = conjugate_gradients(hessian, hessian.precondition, targets, ROUGH, MOST_STEPS)[
-                0
-            ]
+            answer = conjugate_gradients(hessian, hessian.precondition, targets, ROUGH, MOST_STEPS)
+            solved = answer.solution
             self._answers += solved[:, 1:]
         step = solved[:, 0] * FARTHEST / max(np.abs(solved[k:, 0]).max(), FARTHEST)
         self.theta = self.theta + step
@@ -181,7 +180,7 @@ class _Stage:
     def _against_a_field(self) -> Floats:
         """A side's variance counts twice against one other, and once against many."""
         marks = self.objective.outcomes.contests.marks
-        return np.asarray(1 + (marks & SIDE > 0) * 2 * Orders(marks).means(1.0 * (marks & OPENS)))
+        return np.asarray(1 + (marks & SIDE > 0) * 2 * Orders(marks).shares)
 
     def _signs(self) -> Floats:
         """(nodes, s). Nothing determines a group's mean, so first scores' signs leave it out."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from duelrank.arrays.compiled import ALL, Floats, dot, ramp
 from duelrank.models.margins import Margins
-from duelrank.models.orders import OPENS, SIDE, Orders
+from duelrank.models.orders import SIDE, Orders
 from duelrank.models.prior import Prior
 from duelrank.solve import tuning
 from duelrank.solve.equations import evaluate
@@ -129,7 +129,7 @@ def _lift(
 
     side, weight = graph.marks & SIDE > 0, graph.count
     if graph.kinds.orders:  # About its order's mean, a side varies by 1 − 1/sides as much.
-        weight = weight / (1 - side * orders.means(1.0 * (graph.marks & OPENS)))
+        weight = weight / (1 - side * orders.shares)
 
     def roughness(scores: Floats) -> float:
         """Of whole sides, since partners may differ widely while their team does not."""

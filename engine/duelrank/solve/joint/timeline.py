@@ -67,7 +67,7 @@ class Timeline:
         """For each member of these consecutive rows. They sort by time."""
         slots = np.repeat(time // self.period, design.stop - design.start)
         items = design.members[len(design.members) - len(slots) :]
-        return np.asarray(slots << 32 | items).view(np.uint64)
+        return _key(slots, items)
 
     def springs(self, stiffness: float) -> Springs:
         """`stiffness` is that of a spring one second long."""
@@ -97,7 +97,7 @@ class Timeline:
     def covering(self, finer: "Timeline") -> Ints:
         """For each of its nodes, the one of these that holds its start, or the item's first."""
         slots = finer.slot * finer.period // self.period
-        found = self.index.find(np.asarray(slots << 32 | finer.item).view(np.uint64))
+        found = self.index.find(_key(slots, finer.item))
         return np.where(found < 0, self.first[finer.item], found)
 
     def padded(self, values: Floats) -> Floats:
@@ -105,6 +105,10 @@ class Timeline:
         padded, new = np.pad(values, (0, len(self.item) - len(values))), self.later >= len(values)
         _copy(self.later[new], self.earlier[new], padded)
         return padded
+
+
+def _key(slots: Ints, items: Ints) -> Keys:
+    return np.asarray(slots << 32 | items).view(np.uint64)
 
 
 @kernel

@@ -40,7 +40,7 @@ class Ranking:
         self.options = options
         self.parts: dict[str, Ranking] = {}  # with `split`, the ranking for each of its values
         self.source, self._standings, self._meetings = table, table.standings, meetings
-        self._comparer = Comparer(table, forecaster, options.aliases)
+        self.comparer = Comparer(table, forecaster, options.aliases)
         head = self._standings.head
         #: The top K and its nearest contenders: the first rows of `table`.
         self.head = self._table.head(len(head)) if len(self) <= WHOLE else table.rows(head)
@@ -82,7 +82,7 @@ class Ranking:
         self, a: str | int, b: str | int, features: Mapping[str, float] | None = None
     ) -> float:
         """The chance that `a` beats `b`, with a tie as half. Features are 0 unless given."""
-        return self._comparer.win_probability(a, b, features or {})
+        return self.comparer.win_probability(a, b, features or {})
 
     def compare(
         self, a: Side, b: Side, features: Mapping[str, float] | None = None
@@ -92,7 +92,7 @@ class Ranking:
         `difference`, `se` and `p_better` are of their scores. `p_win`, `p_tie` and `p_loss` allow
         for that uncertainty, and for the features, which are 0 unless given.
         """
-        return self._comparer.compare(a, b, features or {})
+        return self.comparer.compare(a, b, features or {})
 
     def balance(self, players: Iterable[str | int], teams: int = 2) -> dict[str, Any]:
         """The fairest split of a lobby into `teams`, strongest first.
@@ -100,7 +100,7 @@ class Ranking:
         `difference` and `p_win` are of the strongest against the weakest. Players without results
         count as newcomers, and are listed in `unrated`.
         """
-        return self._comparer.balance(players, teams)
+        return self.comparer.balance(players, teams)
 
     @cached_property
     def candidates(self) -> pl.DataFrame:
